@@ -1,0 +1,1 @@
+"""Diatlas finds the subgroups in a type 2 diabetes population."""

@@ -1,0 +1,1 @@
+"""The analyses, one package each, beside the methods that they share."""

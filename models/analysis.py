@@ -1,0 +1,75 @@
+"""The interface that every analysis shares."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, Protocol, TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from records.settings import Section
+from records.tables import Records
+
+Array = NDArray[Any]
+State = dict[str, np.ndarray[Any, Any]]
+"""What an estimator has learned, in plain arrays."""
+Verdict = Literal["distinct", "weak", "none"]
+
+
+@dataclass(frozen=True)
+class Update:
+    """How far a fit has come."""
+
+    stage: str
+    fraction: float
+    """Of the whole analysis, from 0 to 1, roughly in proportion to time."""
+    losses: Mapping[str, float] | None = None
+    """A new point on the loss curves: `step`, `training` and `validation`."""
+
+
+Progress = Callable[[Update], None]
+
+
+class SkippedError(Exception):
+    """The records cannot support the analysis. The message names what is missing."""
+
+    def __init__(self, reason: str, attrition: pd.DataFrame | None = None) -> None:
+        super().__init__(reason)
+        self.attrition = attrition
+
+
+class Headline(Section):
+    """An analysis's entry in `summary.json`."""
+
+    patients: int
+    clusters: int | None = None
+    verdict: Verdict | None = None
+
+
+class Result(Protocol):
+    """A frozen dataclass. Each field is a DataFrame, a `State`, a `Section` or another such dataclass,
+    so that a run can store it as Parquet, plain arrays and JSON."""
+
+    def headline(self) -> Headline: ...
+
+    def exports(self) -> dict[str, pd.DataFrame]:
+        """The tables of `diatlas export`, by file name without its ending."""
+
+
+SettingsT = TypeVar("SettingsT", bound=Section)
+ResultT = TypeVar("ResultT", bound=Result)
+
+
+@dataclass(frozen=True)
+class Analysis(Generic[SettingsT, ResultT]):
+    """A function of `Records` and settings. Declaring one imports nothing heavy."""
+
+    name: str
+    title: str
+    settings: type[SettingsT]
+    result: type[ResultT]
+    screen: Callable[[Records, SettingsT], pd.DataFrame]
+    """The attrition table, without fitting. Raises `SkippedError` where `fit` would."""
+    fit: Callable[[Records, SettingsT, Progress], ResultT]
+    presets: Mapping[str, Mapping[str, object]] = field(default_factory=dict)

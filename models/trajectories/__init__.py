@@ -1,0 +1,1 @@
+"""Trajectory clusters from a kernelized autoencoder (Manzini et al. 2022)."""

@@ -1,0 +1,1 @@
+"""Health records: readers, vocabulary, cleaning and the synthetic cohort."""

@@ -1,0 +1,1 @@
+"""What the variables, drug classes and conditions are, each declared once."""
