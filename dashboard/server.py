@@ -1,0 +1,57 @@
+"""The Flask server under the Dash app: its address, its guard and its headers."""
+
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+from flask import Flask, Response
+
+from dashboard.access import guard
+from diatlas.settings import Settings
+
+CALLBACK_BYTES = 16_000_000
+# Plotly's WebGL traces need eval, and Mantine writes styles inline.
+CONTENT_POLICY = (
+    "default-src 'self'; img-src 'self' data: blob:; font-src 'self' data:; "
+    "style-src 'self' 'unsafe-inline'; object-src 'none'; base-uri 'none'; form-action 'self'; "
+    "frame-ancestors 'none'; script-src 'self' 'unsafe-eval'"
+)
+
+
+def create_server(settings: Settings) -> Flask:
+    """A closed server whose routes start at `/`, whatever the URL prefix.
+
+    Whoever adds inline scripts puts their hashes in `config["SCRIPT_HASHES"]`.
+    """
+    server = Flask(__name__, static_folder=None)
+    server.config.update(SETTINGS=settings, SCRIPT_HASHES=(), MAX_CONTENT_LENGTH=CALLBACK_BYTES)
+    server.wsgi_app = _mounted(server.wsgi_app, settings.url_prefix.rstrip("/"))  # type: ignore[method-assign]
+    guard(server, settings)
+
+    @server.get("/healthz")
+    def health() -> Response:
+        return Response("ok\n", mimetype="text/plain")
+
+    @server.after_request
+    def protect(response: Response) -> Response:
+        headers = response.headers
+        headers["Content-Security-Policy"] = " ".join([CONTENT_POLICY, *server.config["SCRIPT_HASHES"]])
+        headers["X-Content-Type-Options"] = "nosniff"
+        headers["Referrer-Policy"] = "same-origin"
+        # Scripts and styles say how long they keep. Anything else may be patient data.
+        headers.setdefault("Cache-Control", "no-cache" if "ETag" in headers else "no-store")
+        return response
+
+    return server
+
+
+def _mounted(application: WSGIApplication, prefix: str) -> WSGIApplication:
+    """Serve under a prefix, whether or not a proxy has taken it off the path."""
+
+    def mounted(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        path = environ.get("PATH_INFO", "")
+        if f"{path}/".startswith(f"{prefix}/"):
+            environ["PATH_INFO"] = path.removeprefix(prefix) or "/"
+        environ["SCRIPT_NAME"] = prefix
+        return application(environ, start_response)
+
+    return mounted

@@ -1,0 +1,73 @@
+"""What a run says about itself: where it came from, and how each analysis ended."""
+
+import hashlib
+import platform
+import re
+import uuid
+from datetime import UTC, datetime
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, Field
+
+from models.analysis import Headline
+from records.settings import Section
+
+FORMAT = 1
+"""Raised whenever an earlier version could no longer read a run."""
+MOST_CHECKSUMS = 100
+
+
+def library_versions() -> dict[str, str]:
+    needs = [need for need in metadata.requires("diatlas") or () if "extra ==" not in need]
+    names = ["diatlas", *(re.split(r"[^\w.-]", need)[0] for need in needs)]
+    found = {name: library.version for name in names for library in metadata.distributions(name=name)}
+    return {"python": platform.python_version(), **found}
+
+
+class Checksum(Section):
+    file: str
+    size: int
+    sha256: str
+
+
+class Manifest(Section):
+    format: int = FORMAT
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    """Tells this run from an earlier one of the same name, as a cache key must."""
+    created: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    synthetic: bool
+    patients: int
+    """In the records, whether eligible or not."""
+    analyses: tuple[str, ...]
+    """Those that were asked for."""
+    settings: dict[str, Any]
+    """The study's sections, with every default and seed filled in."""
+    inputs: tuple[Checksum, ...]
+    reading_seconds: float
+    versions: dict[str, str] = Field(default_factory=library_versions)
+
+
+class Outcome(Section):
+    """How an analysis ended. It is `pending` until it has."""
+
+    status: Literal["done", "skipped", "failed", "pending"]
+    reason: str | None = None
+    headline: Headline | None = None
+    seconds: float | None = None
+
+
+def checksums(data: Path) -> tuple[Checksum, ...]:
+    """One for each file. A folder of very many gets a single one, taken over theirs."""
+    paths = sorted(path for path in data.rglob("*") if path.is_file()) if data.is_dir() else [data]
+    found = []
+    for path in paths:
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        name = str(path.relative_to(data if data.is_dir() else data.parent))
+        found.append(Checksum(file=name, size=path.stat().st_size, sha256=digest))
+    if len(found) <= MOST_CHECKSUMS:
+        return tuple(found)
+    digest = hashlib.sha256("".join(each.sha256 for each in found).encode()).hexdigest()
+    return (Checksum(file=f"{len(found):,} files", size=sum(each.size for each in found), sha256=digest),)

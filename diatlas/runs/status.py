@@ -1,0 +1,118 @@
+"""A job's folder: a lock that says it is alive, and a status file that says how far it has come.
+
+The system frees the lock when the process dies, however it dies, so a crash needs no cleaning up.
+"""
+
+import fcntl
+import os
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from pydantic import Field, ValidationError
+
+from diatlas.runs import atomic
+from records.errors import InputError
+from records.settings import Section
+
+State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
+
+
+class JobStatus(Section):
+    name: str
+    state: State = "queued"
+    stage: str = "Starting"
+    fraction: float = 0.0
+    seconds_left: float | None = None
+    losses: tuple[dict[str, float], ...] = ()
+    """Points on the loss curves: `step`, `training` and `validation`."""
+    reason: str | None = None
+    """Why it failed."""
+    queued_at: float = Field(default_factory=time.time)
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+
+@dataclass(frozen=True)
+class Job:
+    folder: Path
+
+    def claim(self) -> IO[bytes]:
+        """Take the lock, which lasts until the file is closed in every process that has it."""
+        for _ in range(10):  # `alive` holds the lock for a moment
+            path = atomic.private_folder(self.folder) / "lock"
+            lock = path.open("ab")
+            # A job that was deleted meanwhile leaves a lock that nobody else can see.
+            if _locked(lock, fcntl.LOCK_EX) and os.fstat(lock.fileno()).st_nlink:
+                (self.folder / "cancel").unlink(missing_ok=True)
+                return lock
+            lock.close()
+            time.sleep(0.03)
+        raise InputError(f"“{self.folder.name}” is in use by a job that is still running.")
+
+    def alive(self) -> bool:
+        try:
+            with (self.folder / "lock").open("rb") as lock:
+                return not _locked(lock, fcntl.LOCK_SH)
+        except FileNotFoundError:
+            return False
+
+    def report(self, status: JobStatus) -> None:
+        atomic.replace_file(self.folder / "status.json", status.model_dump_json())
+
+    def status(self) -> JobStatus | None:
+        # Asked before and after, because a job may start or end while its file is read.
+        alive = self.alive()
+        try:
+            status = JobStatus.model_validate_json((self.folder / "status.json").read_bytes())
+        except (FileNotFoundError, NotADirectoryError, ValidationError):
+            return None
+        if status.active and not alive and not self.alive():
+            return status.model_copy(update={"state": "cancelled" if self.cancelled() else "interrupted"})
+        return status
+
+    def cancel(self) -> None:
+        """Ask the job to stop. A file does this, as a process id means nothing in another container."""
+        if self.alive():
+            (self.folder / "cancel").touch()
+
+    def cancelled(self) -> bool:
+        return (self.folder / "cancel").exists()
+
+    def detach(self, lock: IO[bytes], home: Path, *arguments: str) -> None:
+        """Hand the lock to a process of the command line that outlives this one."""
+        with (self.folder / "log").open("wb") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "diatlas", *arguments],
+                env={**os.environ, "DIATLAS_HOME": str(home), "DIATLAS_TOKEN": ""},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+            )
+        threading.Thread(target=process.wait, daemon=True).start()
+
+    def exit_when_cancelled(self) -> None:
+        """For a detached process, which can end at any moment and leave nothing half-written."""
+
+        def watch() -> None:
+            while self.folder.exists() and not self.cancelled():
+                time.sleep(0.1)
+            os._exit(1)
+
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _locked(file: IO[bytes], mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,168 @@
+"""The home, and the runs in it. A run appears once its records are stored, and each analysis once it ends."""
+
+import json
+import re
+import secrets
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from diatlas.runs import atomic, storage
+from diatlas.runs.manifest import FORMAT, Manifest, Outcome
+from models.analysis import Analysis, Result, ResultT
+from records.errors import InputError
+from records.tables import Records
+from records.vocabulary.terms import Vocabulary
+
+RUN_NAME = re.compile(r"\w([\w .+()-]{0,58}[\w)])?")
+
+
+class UnreadableRunError(InputError):
+    """A run is damaged, gone, or of a newer format."""
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except UnreadableRunError:
+        raise
+    except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        # The cause's own message could quote what the file holds.
+        raise UnreadableRunError(
+            f"The run “{name}” is damaged or has been deleted ({type(error).__name__}). "
+            "Restore it from a backup, or fit it again."
+        ) from None
+
+
+@dataclass(frozen=True)
+class Run:
+    """A folder of results. Each method reads the disk, and raises `UnreadableRunError` where it cannot."""
+
+    path: Path
+    manifest: Manifest
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def records(self) -> Records:
+        with _reading(self.name):
+            return storage.load(Records, self.path / "records")
+
+    def table(self, name: str) -> pd.DataFrame:
+        """One table of the records, without reading the others."""
+        with _reading(self.name):
+            table: pd.DataFrame = storage.load_field(Records, name, self.path / "records")
+        return table
+
+    def vocabulary(self) -> Vocabulary:
+        with _reading(self.name):
+            vocabulary: Vocabulary = storage.load_field(Records, "vocabulary", self.path / "records")
+        return vocabulary
+
+    def status(self, analysis: Analysis[Any, Any]) -> Outcome:
+        if analysis.name not in self.manifest.analyses:
+            return Outcome(status="skipped", reason="It was not among the analyses chosen for this run.")
+        if not (self.path / analysis.name).exists():
+            return Outcome(status="pending", reason="The fit has not finished.")
+        with _reading(self.name):
+            return Outcome.model_validate_json((self.path / analysis.name / "outcome.json").read_bytes())
+
+    def result(self, analysis: Analysis[Any, ResultT]) -> ResultT:
+        outcome = self.status(analysis)
+        if outcome.status != "done":
+            raise InputError(f"The run “{self.name}” has no result for {analysis.name}. {outcome.reason}")
+        with _reading(self.name):
+            return storage.load(analysis.result, self.path / analysis.name / "result")
+
+    def attrition(self, analysis: Analysis[Any, Any]) -> pd.DataFrame | None:
+        """Why too few patients were left, where an analysis was skipped for that."""
+        path = self.path / analysis.name / "attrition.parquet"
+        with _reading(self.name):
+            return storage.load_table(path) if path.exists() else None
+
+    def add(
+        self, name: str, outcome: Outcome, result: Result | None = None, attrition: pd.DataFrame | None = None
+    ) -> None:
+        with atomic.staged(self.path / name, Home(self.path.parent).scratch(self.name)) as folder:
+            (folder / "outcome.json").write_text(outcome.model_dump_json(indent=2), encoding="utf-8")
+            if result is not None:
+                storage.save(result, folder / "result")
+            if attrition is not None:
+                storage.save_table(attrition, folder / "attrition.parquet")
+
+
+@dataclass(frozen=True)
+class Home:
+    """The folder of runs. Whatever else it holds has a name that starts with a dot, as no run's can."""
+
+    path: Path
+
+    def folder(self, name: str) -> Path:
+        """A private folder beside the runs, such as `jobs`. The home is made if need be."""
+        if not (atomic.private_folder(self.path) / ".gitignore").exists():
+            atomic.create_file(self.path / ".gitignore", "# Runs are patient data.\n*\n")
+        return atomic.private_folder(self.path / f".{name}")
+
+    def secret(self, name: str) -> str:
+        """A random text that every process with this home agrees on."""
+        path = self.folder("secrets") / name
+        if not path.exists():
+            atomic.create_file(path, secrets.token_hex(24))
+        return path.read_text(encoding="utf-8").strip()
+
+    def run_path(self, name: str) -> Path:
+        if not RUN_NAME.fullmatch(name):
+            raise InputError(
+                "A run's name has up to 60 letters, digits, spaces and the signs _ - . + ( ), "
+                "and starts and ends with a letter or a digit."
+            )
+        return self.path / name
+
+    def scratch(self, name: str) -> Path:
+        return self.folder("scratch") / self.run_path(name).name
+
+    def names(self) -> list[str]:
+        """Of every run, readable or not."""
+        parts = (
+            part
+            for pattern in ("*/manifest.json", "*/records/vocabulary.json")
+            for part in self.path.glob(pattern)
+        )
+        return sorted(filter(RUN_NAME.fullmatch, {part.relative_to(self.path).parts[0] for part in parts}))
+
+    def runs(self) -> list[Run]:
+        """Those that can be opened, newest first."""
+        runs = []
+        for name in self.names():
+            try:
+                runs.append(self.open(name))
+            except UnreadableRunError:
+                continue
+        return sorted(runs, key=lambda run: run.manifest.created, reverse=True)
+
+    def open(self, name: str) -> Run:
+        path = self.run_path(name)
+        if not path.is_dir():
+            known = ", ".join(self.names()) or "none yet"
+            raise UnreadableRunError(f"There is no run named “{name}”. The runs are: {known}.")
+        with _reading(name):
+            manifest = json.loads((path / "manifest.json").read_bytes())
+            if manifest["format"] > FORMAT:
+                raise UnreadableRunError(
+                    f"The run “{name}” was made by a newer Diatlas (format {manifest['format']}; "
+                    f"this one reads up to {FORMAT}). Upgrade Diatlas to open it."
+                )
+            return Run(path, Manifest.model_validate(manifest))
+
+    def create(self, name: str, manifest: Manifest, records: Records) -> Run:
+        with atomic.staged(self.run_path(name), self.scratch(name)) as folder:
+            storage.save(records, folder / "records")
+            (folder / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
+        return self.open(name)

@@ -1,0 +1,46 @@
+"""Deployment settings, each read from the `DIATLAS_*` variable of its name."""
+
+import re
+from pathlib import Path
+
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from records.errors import InputError
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="DIATLAS_", env_ignore_empty=True, frozen=True)
+
+    home: Path = Path("precomputed")
+    """The folder of runs, uploads and jobs."""
+    token: SecretStr | None = Field(None, min_length=1)
+    """What logs a person in. By default one is generated, and kept in the home."""
+    url_prefix: str = "/"
+    """The path under which the dashboard is served, with a slash at each end."""
+    small_cell: int = Field(7, ge=0)
+    """A group of this many patients or fewer is left out of aggregates."""
+    upload_gb: float = Field(20, gt=0, allow_inf_nan=False)
+    """The most that one upload may hold."""
+
+    @field_validator("home")
+    @classmethod
+    def _absolute(cls, home: Path) -> Path:
+        return home.expanduser().resolve()
+
+    @field_validator("url_prefix")
+    @classmethod
+    def _between_slashes(cls, prefix: str) -> str:
+        parts = [part for part in prefix.split("/") if part]
+        if not all(re.fullmatch(r"[\w~@-][\w~@.-]*", part, re.ASCII) for part in parts):
+            raise ValueError("it should be a path such as /diatlas/")
+        return "/".join(["", *parts, ""])
+
+
+def read_settings() -> Settings:
+    """The settings in the environment, or an `InputError` that names each wrong variable."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        faults = (f"DIATLAS_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors())
+        raise InputError("\n".join(faults)) from None
