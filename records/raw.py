@@ -1,0 +1,37 @@
+"""A plain table before cleaning: what every format hands to the one cleaner."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import pandas as pd
+
+Kind = Literal["patients", "measurements", "diagnoses", "medications", "cgm"]
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """Rows as the source spells them. There may be any number of tables of a kind.
+
+    Attributes:
+        kind: which plain table this is.
+        file: the source, as the quality report names it. A study file's `[tables."<file>"]` applies to it.
+        rows: the plain table's columns, of any type, indexed by row number in the source. Beside them:
+
+            - `system`: what `code` or `variable` is in (`loinc`, `snomed`, `omop`, `icd10`, `icd9`, `icpc`,
+              `atc`, `rxnorm`). Where it is missing the code's shape decides; any other word makes it local.
+            - `code_2`, `system_2`, `code_3`, `system_3`, `name`: tried in turn until one is recognised.
+            - `unit_2`: tried where `unit` is missing or unknown.
+            - `days_supply` (medications): used where there is no `end_date`.
+            - `age`, `age_date` (patients): used where there is no `birth_date`.
+            - `set_aside`: why the row is not to be read; missing for the others.
+            - `file`: the row's own source, where one table gathers many files.
+        headers: what the source calls each column, where that differs.
+        register: whether these patients are all there are, so that any other id is an unknown patient.
+    """
+
+    kind: Kind
+    file: str
+    rows: pd.DataFrame
+    headers: Mapping[str, str] = field(default_factory=dict)
+    register: bool = True
