@@ -1,9 +1,14 @@
 """Each patient's series, reduced to the plain variables that the clusters are compared with."""
 
+from typing import Literal
+
 import numpy as np
 import pandas as pd
 
 from models.analysis import Array
+from records.vocabulary.terms import Vocabulary
+
+FOLDS = 5
 
 
 def measurement_names(features: pd.DataFrame) -> list[str]:
@@ -17,3 +22,70 @@ def flag_names(features: pd.DataFrame) -> list[str]:
 def panel_rows(patients: pd.DataFrame, panel: pd.DataFrame) -> Array:
     """For each row of the panel, its patient's row number."""
     return np.repeat(np.arange(len(patients)), patients["steps"].to_numpy())
+
+
+def measured_values(features: pd.DataFrame, panel: pd.DataFrame) -> pd.DataFrame:
+    """The panel's measurements, missing wherever they were interpolated or imputed."""
+    names = measurement_names(features)
+    return panel[names].where(panel[[f"{name}_measured" for name in names]].to_numpy(bool))
+
+
+def snapshot(
+    patients: pd.DataFrame,
+    features: pd.DataFrame,
+    panel: pd.DataFrame,
+    vocabulary: Vocabulary,
+    when: Literal["first", "last"],
+) -> Array:
+    """Each patient's first or last measured values, standardised, then their flags in that step as 0 or 1."""
+    who = panel_rows(patients, panel)
+    values = measured_values(features, panel).groupby(who).agg(when)
+    columns = []
+    for name in measurement_names(features):
+        variable, column = vocabulary.variables[name], values[name].to_numpy(float)
+        if variable.kind == "nominal":
+            columns.append(column[:, None] == np.unique(column[~np.isnan(column)]))
+        else:
+            columns.append(standardise(logarithm(column) if variable.skewed else column))
+    flags = panel[flag_names(features)].groupby(who).nth(0 if when == "first" else -1)
+    return np.column_stack([*columns, flags.to_numpy(float)])
+
+
+def age_and_sex(patients: pd.DataFrame) -> Array:
+    """Standardised. An unknown age counts as the mean, and an unknown sex as a third kind."""
+    sexes = [patients["sex"].isin(["female"]), patients["sex"].isna()]
+    return standardise(np.column_stack([patients["age"].to_numpy(float), *sexes]))
+
+
+def duration(patients: pd.DataFrame) -> Array:
+    """Diabetes duration at time zero and whether it is unknown, standardised."""
+    years = patients["duration"].to_numpy(float)
+    return standardise(np.column_stack([years, np.isnan(years)]))
+
+
+def standardise(values: Array) -> Array:
+    """Z-scores by column, with the missing at the mean and no value far enough out to steer a fit."""
+    known = ~np.isnan(values)
+    count = known.sum(axis=0).clip(1)
+    centred = np.where(known, values - np.nansum(values, axis=0) / count, 0)
+    scores: Array = centred / np.sqrt((centred**2).sum(axis=0) / count).clip(1e-6)
+    return scores.clip(-5, 5)
+
+
+def logarithm(values: Array) -> Array:
+    """A zero counts as half the smallest positive value."""
+    positive = values[values > 0]
+    logs: Array = np.log(values.clip(positive.min() / 2 if len(positive) else 1))
+    return logs
+
+
+def indicators(labels: Array) -> Array:
+    """A 0/1 column per label from 0 to the highest."""
+    columns: Array = np.eye(labels.max() + 1)[labels]
+    return columns
+
+
+def deal_folds(strata: Array, seed: int) -> Array:
+    """A random fold per patient, with each stratum spread evenly."""
+    order = np.lexsort([np.random.default_rng(seed).random(len(strata)), strata])
+    return order.argsort() % FOLDS

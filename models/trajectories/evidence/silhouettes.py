@@ -7,7 +7,7 @@ from models.analysis import Array
 from models.gower import Gower, Kind
 from models.trajectories.evidence.profiles import flag_names, measurement_names, panel_rows
 
-PROBES = 400
+PROBES = 800
 """The most patients whose width is computed in an interval. Each is compared with everyone in it."""
 _BLOCK = 256  # so that a block of distances stays in the processor's cache
 _MOST_LEVELS = 10

@@ -4,8 +4,66 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from records.settings import Section
+
+DEATH = "death"
+"""The name of the one outcome that is not a condition."""
+
+
+class Methods(Section):
+    """What a reader needs to know about how these tables were made."""
+
+    key_measurements: tuple[str, ...]
+    """The measurements behind the silhouettes."""
+    probes: int
+    """The most patients whose silhouette width was computed in an interval."""
+    folds: int
+    deaths_recorded: bool
+    latent_components: int
+    """The leading principal components of the latent space that predicted outcomes."""
+
 
 @dataclass(frozen=True)
 class ClinicalEvidence:
+    """What the clusters separate, what explains them, and what they predict. Intervals are 95%.
+
+    Attributes:
+        silhouettes: `k`, `method` (`trajectories`, `baseline` or `random`), `step`, `patients` (with the key
+            measurements in that step), `silhouette`.
+        explained: how well simple things predict a patient's cluster, out of fold: `k`, `predictors`
+            (`flags`, `first_values`, `recording` or `length`), `accuracy`, `chance` (of always guessing the
+            largest cluster), `explained` (the share of that guess's errors that is removed).
+        follow_up: within the window: `k`, `cluster`, `patients`, `years` (mean), and the shares `complete`
+            (followed in every step), `measured` (of the panel's values) and `newly_diagnosed`.
+        outcomes: a row per outcome and patient who is alive, observed and free of it when the window ends:
+            `patient_id`, `outcome` (`death` or a condition), `start`, `end`, `years`, `event`,
+            `competing_death`.
+        endpoints: a row per outcome: `outcome`, `patients`, `events`, `reason` (why it has no rows in
+            `outcomes`, else empty), `unranked` (why it has none in `concordance`, else empty).
+        hazards: `k`, `outcome`, `cluster`, `patients`, `events`, `person_years`, `rate` (per person-year),
+            `reference` (the cluster compared with), `hazard_ratio` (adjusted for age and sex; missing where
+            it cannot be estimated), `low`, `high`.
+        concordance: held-out Harrell's C of models that all include age and sex: `k`, `outcome`, `model`
+            (`age_sex`, `clusters`, `latent`, `clinical` or `clinical_clusters`), `concordance`, `low`,
+            `high`, then `difference` (from `clinical`), `difference_low`, `difference_high`.
+        slopes: change per year: `k`, `variable`, `cluster`, `patients` (measured on two days or more), `log`
+            (whether in natural logarithms, else canonical units), `slope`, `error`, `low`, `high`.
+        comparisons: descriptive tests: `k`, `feature`, `aspect` (`level`, `slope` or `share`), `cluster`,
+            `other`, `difference` (`cluster` minus `other`), `p`, `p_adjusted` (Benjamini-Hochberg over the
+            pairs of one feature and aspect).
+    """
+
+    methods: Methods
+    silhouettes: pd.DataFrame
+    explained: pd.DataFrame
+    follow_up: pd.DataFrame
+    outcomes: pd.DataFrame
+    endpoints: pd.DataFrame
+    hazards: pd.DataFrame
+    concordance: pd.DataFrame
+    slopes: pd.DataFrame
+    comparisons: pd.DataFrame
+
     def exports(self) -> dict[str, pd.DataFrame]:
-        return {}
+        tables = {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)}
+        return {name if name == "outcomes" else f"trajectory_{name}": table for name, table in tables.items()}

@@ -1,0 +1,173 @@
+"""Time to an event: cumulative incidence, the log-rank test, Cox models and concordance."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.special import chdtrc
+
+from models.analysis import Array
+
+Z95 = 1.959963984540054
+_NO_PENALTY = 1e-6  # keeps constant and collinear columns solvable
+_PENALTIES = np.geomspace(0.1, 1e6, 29)
+
+
+def incidence(time: Array, event: Array, competing: Array, at: Array) -> pd.DataFrame:
+    """The Aalen-Johansen `incidence` at the given times, with `low`, `high` and the number `at_risk`.
+
+    With no competing events it is one minus Kaplan-Meier, with Greenwood's log-log 95% interval.
+    """
+    times, index = np.unique(time, return_inverse=True)
+    n = np.bincount(index)[::-1].cumsum()[::-1].astype(float)
+    cases, ended = np.bincount(index, event), np.bincount(index, event | competing)
+    free = np.r_[1, np.cumprod(1 - ended / n)][:-1]
+    risk = np.cumsum(free * cases / n).clip(0, 1)
+    # The delta-method variance, with its squares expanded into running sums.
+    a, b = ended / (n * (n - ended).clip(1)), free * cases / n**2
+    variance = (
+        risk**2 * a.cumsum()
+        - 2 * risk * np.cumsum(a * risk + b)
+        + np.cumsum(a * risk**2 + 2 * b * risk + b * free * (n - cases) / n)
+    )
+    passed = np.searchsorted(times, at, side="right")
+    risk, error = np.r_[0, risk][passed], np.sqrt(np.r_[0, variance.clip(0)][passed])
+    rest = 1 - risk
+    with np.errstate(all="ignore"):  # a risk of 0 or 1 has no interval, whatever the power
+        power = np.exp(Z95 * error / (rest * np.log(rest)))
+        low, high = (np.where(risk * rest > 0, 1 - rest**p, risk) for p in (power, 1 / power))
+    at_risk = len(time) - np.searchsorted(np.sort(time), at)
+    return pd.DataFrame({"time": at, "incidence": risk, "low": low, "high": high, "at_risk": at_risk})
+
+
+def log_rank(time: Array, event: Array, group: Array) -> tuple[float, float]:
+    """The chi-square statistic and p-value for equal hazards in all groups. NaN where nothing compares."""
+    times, index = np.unique(time, return_inverse=True)
+    groups, member = np.unique(group, return_inverse=True)
+    leaving = np.zeros((len(times), len(groups)))
+    np.add.at(leaving, (index, member), 1)
+    at_risk = leaving[::-1].cumsum(axis=0)[::-1]
+    n, cases = at_risk.sum(axis=1), np.bincount(index, event)
+    share, spread = at_risk / n[:, None], cases * (n - cases) / (n - 1).clip(1)
+    excess = np.bincount(member, event) - cases @ share
+    covariance = np.diag(spread @ share) - (share.T * spread) @ share
+    values, vectors = np.linalg.eigh(covariance)
+    informative = values > 1e-8
+    if not informative.any():
+        return np.nan, np.nan
+    statistic = float(np.sum((excess @ vectors[:, informative]) ** 2 / values[informative]))
+    return statistic, float(chdtrc(informative.sum(), statistic))
+
+
+@dataclass(frozen=True)
+class CoxFit:
+    coefficients: Array
+    penalties: Array
+    information: Array
+
+    @property
+    def errors(self) -> Array:
+        errors: Array = np.sqrt(np.abs(np.diag(np.linalg.inv(self.information))))
+        return errors
+
+
+class Cox:
+    """Proportional hazards models of one outcome, with Efron's handling of ties."""
+
+    def __init__(self, time: Array, event: Array) -> None:
+        event_times = np.unique(time[event])
+        # A patient's tier is the number of event times at which they are at risk.
+        tier = np.searchsorted(event_times, time, side="right")
+        self._tier, self._event = tier, event
+        self._cases = np.flatnonzero(event)[np.argsort(tier[event], kind="stable")]
+        self._case_tier = tier[self._cases]
+        tied = np.bincount(self._case_tier, minlength=len(event_times) + 1)
+        place = np.arange(len(self._cases)) - (tied.cumsum() - tied)[self._case_tier]
+        self._fraction = place / tied[self._case_tier]
+        # Sums weighted rows by tier: first everyone else's, then the cases'.
+        self._sums = csr_array(
+            (np.ones(len(time)), (tier + len(tied) * event, np.arange(len(time)))), (2 * len(tied), len(time))
+        )
+
+    def fit(self, x: Array) -> CoxFit:
+        """Maximum partial likelihood. A coefficient that runs to infinity comes with a huge error."""
+        start = np.zeros(x.shape[1])
+        return self._maximise(x, start, start + _NO_PENALTY, self._derivatives(x, start), tolerance=1e-8)
+
+    def extend(self, x: Array, base: CoxFit) -> CoxFit:
+        """For prediction: `base` covers the first columns of `x`, and the rest share a ridge penalty.
+
+        The penalty maximises the marginal likelihood, in its quadratic approximation at `base`, so columns
+        that add nothing cost next to nothing however many they are.
+        """
+        old = len(base.coefficients)
+        start = np.r_[base.coefficients, np.zeros(x.shape[1] - old)]
+        _, score, information = derivatives = self._derivatives(x, start)
+        shared = np.linalg.solve(information[:old, :old] + np.diag(base.penalties), information[:old, old:])
+        values, vectors = np.linalg.eigh(information[old:, old:] - information[old:, :old] @ shared)
+        values, grid = values.clip(0), _PENALTIES[:, None]
+        evidence = ((score[old:] @ vectors) ** 2 / (values + grid) - np.log1p(values / grid)).sum(axis=1)
+        penalties = np.r_[base.penalties, np.full(len(values), _PENALTIES[evidence.argmax()])]
+        return self._maximise(x, start, penalties, derivatives, tolerance=1)
+
+    def _maximise(
+        self, x: Array, beta: Array, penalties: Array, at: tuple[float, Array, Array], tolerance: float
+    ) -> CoxFit:
+        """Newton's method, until a step's squared length in standard errors is within the tolerance."""
+        for _ in range(40):
+            best = at[0] - penalties @ beta**2 / 2
+            score, information = at[1] - penalties * beta, at[2] + np.diag(penalties)
+            step = np.linalg.solve(information, score)
+            if step @ score < tolerance:
+                return CoxFit(beta + step, penalties, information)
+            for _ in range(30):
+                at = self._derivatives(x, beta + step)
+                if at[0] - penalties @ (beta + step) ** 2 / 2 >= best:
+                    break
+                step /= 2
+            beta = beta + step
+        return CoxFit(beta, penalties, information)
+
+    def _derivatives(self, x: Array, beta: Array) -> tuple[float, Array, Array]:
+        """The log partial likelihood, its gradient and the information."""
+        predictor = x @ beta
+        predictor -= predictor.max()
+        weight = np.exp(predictor.clip(-200))
+        self._sums.data = weight[self._sums.indices]
+        sums = np.column_stack([self._sums @ np.ones(len(x)), self._sums @ x])
+        others, cases = sums.reshape(2, -1, sums.shape[1])
+        at_risk = (others + cases)[::-1].cumsum(axis=0)[::-1]
+        totals = at_risk[self._case_tier] - self._fraction[:, None] * cases[self._case_tier]
+        hazard = 1 / totals[:, 0]
+        means = totals[:, 1:] * hazard[:, None]
+        exposure = np.bincount(self._case_tier, hazard, len(cases)).cumsum()[self._tier]
+        exposure[self._cases] -= np.bincount(self._case_tier, hazard * self._fraction)[self._case_tier]
+        expected = weight * exposure
+        weighted = x * np.sqrt(expected)[:, None]
+        likelihood = predictor[self._cases].sum() + np.log(hazard).sum()
+        return likelihood, (self._event - expected) @ x, weighted.T @ weighted - means.T @ means
+
+
+def concordance(time: Array, event: Array, risks: Array, strata: Array) -> tuple[Array, Array]:
+    """Harrell's C for each row of `risks`, over pairs within a stratum, and each patient's influence on it.
+
+    The root sum of squares of a row of influences is its standard error, and likewise for the difference
+    of two rows. The work grows with the square of a stratum's size.
+    """
+    lead, pairs = np.zeros(risks.shape), np.zeros(len(time))
+    for stratum in np.unique(strata):
+        members = np.flatnonzero(strata == stratum)
+        cases = members[event[members]]
+        gap = time[members] - time[cases, None]
+        comparable = (gap > 0) | ((gap == 0) & ~event[members])
+        pairs[members] += comparable.sum(axis=0)
+        pairs[cases] += comparable.sum(axis=1)
+        for risk, total in zip(risks, lead, strict=True):
+            first, second = risk[cases, None], risk[members]
+            sign = ((first > second).view(np.int8) - (first < second).view(np.int8)) * comparable
+            total[members] += sign.sum(axis=0, dtype=np.int32)
+            total[cases] += sign.sum(axis=1, dtype=np.int32)
+    count = pairs.sum() or np.nan
+    somers = lead.sum(axis=1) / count
+    return (1 + somers) / 2, (lead - somers[:, None] * pairs) / count

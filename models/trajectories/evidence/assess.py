@@ -1,0 +1,64 @@
+"""All the clinical evidence, for every stored number of clusters."""
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from models.trajectories.evidence import profiles, prognosis, rivals, silhouettes
+from models.trajectories.evidence.comparisons import compare_clusters
+from models.trajectories.evidence.outcomes import deaths_recorded, follow_outcomes
+from models.trajectories.evidence.slopes import cluster_slopes
+from models.trajectories.evidence.tables import ClinicalEvidence, Methods
+from models.trajectories.result import Design
+from records.tables import Records
+
+
+def assess(
+    records: Records,
+    design: Design,
+    patients: pd.DataFrame,
+    features: pd.DataFrame,
+    panel: pd.DataFrame,
+    latent: pd.DataFrame,
+    labels: pd.DataFrame,
+    seed: int,
+) -> ClinicalEvidence:
+    """The tables are those of `TrajectoryResult`."""
+    labelings = {int(k): labels["cluster"][labels["k"] == k].to_numpy(int) for k in labels["k"].unique()}
+    rows = pd.Index(records.patients["patient_id"]).get_indexer(pd.Index(patients["patient_id"]))
+    window = pd.DateOffset(months=design.steps * design.step_months)
+    window_end = (patients["time_zero"] + window).to_numpy("datetime64[s]")
+    series = patients, features, panel
+
+    first_values = profiles.snapshot(*series, records.vocabulary, "first")
+    last_values = profiles.standardise(profiles.snapshot(*series, records.vocabulary, "last"))
+    clinical = np.hstack([profiles.duration(patients), last_values])
+    age_sex = profiles.age_and_sex(patients)
+    outcomes, endpoints = follow_outcomes(records, *series, rows, window_end)
+
+    with threadpool_limits(1):  # thousands of small matrices, on which threads only wait for one another
+        components = prognosis.leading_components(latent.drop(columns="patient_id").to_numpy(float))
+        concordance = prognosis.compare_predictions(outcomes, age_sex, clinical, components, labelings, seed)
+        slopes = cluster_slopes(records, patients, features, labelings, rows, window_end)
+        too_few = f"Comparing predictions needs at least {prognosis.FEWEST_EVENTS} events after the window."
+        unranked = endpoints["reason"].replace("", too_few)
+        return ClinicalEvidence(
+            methods=Methods(
+                key_measurements=tuple(silhouettes.key_measurements(features, panel)),
+                probes=silhouettes.PROBES,
+                folds=profiles.FOLDS,
+                deaths_recorded=deaths_recorded(records),
+                latent_components=components.shape[1],
+            ),
+            silhouettes=rivals.compare_silhouettes(*series, first_values, labelings, seed),
+            explained=rivals.explain(*series, first_values, labelings, seed),
+            follow_up=rivals.follow_up(*series, labelings, design.steps, design.step_months),
+            outcomes=outcomes.reset_index(drop=True),
+            endpoints=endpoints.assign(
+                unranked=unranked.mask(endpoints["outcome"].isin(concordance["outcome"]), "")
+            ),
+            hazards=prognosis.hazards(outcomes, age_sex, labelings),
+            concordance=concordance,
+            slopes=slopes,
+            comparisons=compare_clusters(*series, labelings, slopes),
+        )

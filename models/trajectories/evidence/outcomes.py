@@ -1,0 +1,77 @@
+"""Who is at risk of what when the window ends, and what then happens to them."""
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array
+from models.trajectories.evidence.profiles import panel_rows
+from models.trajectories.evidence.tables import DEATH
+from records.tables import DAYS_PER_YEAR, Records
+
+
+def follow_outcomes(
+    records: Records,
+    patients: pd.DataFrame,
+    features: pd.DataFrame,
+    panel: pd.DataFrame,
+    rows: Array,
+    start: Array,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tables `outcomes`, indexed by row in `patients`, and `endpoints`.
+
+    `rows` are the patients' rows in the records, and `start` the days on which their windows end.
+    """
+    end = records.timeline["end"].to_numpy()[rows]
+    died = (records.timeline["end_reason"] == "death").to_numpy(bool)[rows]
+    observed = end > start
+    conditions = list(features["name"][features["role"] == "condition"])
+    flagged = panel[conditions].groupby(panel_rows(patients, panel)).any()
+
+    tables, endpoints = [], []
+    for outcome in [DEATH, *conditions]:
+        if outcome == DEATH:
+            at_risk, event, stop = observed, died, end
+        else:
+            first = _first_diagnosis(records, outcome)[rows]
+            at_risk = observed & ~(first <= start) & ~flagged[outcome].to_numpy()
+            event = first <= end
+            stop = np.where(event, first, end)
+        table = pd.DataFrame(
+            {
+                "patient_id": patients["patient_id"].to_numpy(),
+                "outcome": outcome,
+                "start": start,
+                "end": stop,
+                "years": (stop - start) / np.timedelta64(1, "D") / DAYS_PER_YEAR,
+                "event": event,
+                "competing_death": died & ~event,
+            }
+        )[at_risk]
+        reason = _obstacle(records, outcome, observed.any(), table)
+        tables.append(table[:0] if reason else table)
+        endpoints.append((outcome, len(table), table["event"].sum() if not reason else None, reason))
+    summary = pd.DataFrame(endpoints, columns=["outcome", "patients", "events", "reason"])
+    return pd.concat(tables), summary.astype({"events": "Int64"})
+
+
+def deaths_recorded(records: Records) -> bool:
+    return bool(records.patients["death_date"].notna().any())
+
+
+def _first_diagnosis(records: Records, condition: str) -> Array:
+    found = records.diagnoses[records.diagnoses["condition"] == condition]
+    first = found["date"].groupby(found["patient_id"].cat.codes).min()
+    return first.reindex(range(len(records.patients))).to_numpy("datetime64[s]")
+
+
+def _obstacle(records: Records, outcome: str, anyone_observed: bool, table: pd.DataFrame) -> str:
+    """Records that are silent about an outcome must not pass for a cohort in which it never happens."""
+    if not anyone_observed:
+        return "The records hold no follow-up after the window."
+    if outcome == DEATH and not deaths_recorded(records):
+        return "The records hold no deaths."
+    if table.empty:
+        return "Everyone followed after the window already had this condition."
+    if not table["event"].any():
+        return f"No {'death' if outcome == DEATH else 'new diagnosis'} is recorded after the window."
+    return ""

@@ -1,0 +1,84 @@
+"""A linear mixed model in which every patient has an intercept and a slope of their own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from models.analysis import Array
+
+
+@dataclass(frozen=True)
+class SlopeFit:
+    """Coefficients are those of the level's predictors, then those of the slope's."""
+
+    coefficients: Array
+    errors: Array
+    """The larger of the model's and the sandwich's: the first fails where groups differ in their noise,
+    the second where a group is small."""
+    patient_covariance: Array
+    residual_variance: float
+
+
+class RandomSlopes:
+    """Maximum likelihood from six sums per patient, so a fit costs the same however many visits there are."""
+
+    def __init__(self, patient: Array, time: Array, value: Array, patients: int) -> None:
+        self._n, self._t, self._tt, self._y, self._ty = (
+            np.bincount(patient, weights, patients)
+            for weights in (np.ones(len(time)), time, time**2, value, time * value)
+        )
+        self._yy, self._count = float(value @ value), len(value)
+        self._spread = (self._n * self._tt - self._t**2).clip(0)
+        self._start = np.array([1, 0, 0.5])
+
+    def fit(self, level: Array, slope: Array) -> SlopeFit:
+        """`level` and `slope` hold each patient's predictors. The search starts where the last one ended."""
+        x = np.ascontiguousarray(np.hstack([level, slope]).T)
+        parts = x[: level.shape[1]], x[level.shape[1] :]
+        # The deviance is searched per patient and in the entries of a Cholesky factor, which may be singular.
+        factor = minimize(
+            lambda factor: self._profile(factor, *parts)[:2],
+            self._start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(-1e3, 1e3)] * 3,
+            options={"gtol": 1e-5, "ftol": 1e-11, "maxfun": 60},
+        ).x
+        # Not from zero itself, where the gradient vanishes.
+        self._start = np.where(np.abs(factor) < 0.01, 0.01, factor)
+        _, _, beta, inverse, variance, residuals = self._profile(factor, *parts)
+        influence = inverse @ np.vstack([part * r for part, r in zip(parts, residuals, strict=True)])
+        errors = np.sqrt(np.maximum(np.diag(inverse) * variance, (influence**2).sum(axis=1)))
+        lower = np.array([[factor[0], 0], factor[1:]])
+        return SlopeFit(beta, errors, lower @ lower.T * variance, variance)
+
+    def _profile(
+        self, factor: Array, level: Array, slope: Array
+    ) -> tuple[float, Array, Array, Array, float, tuple[Array, Array]]:
+        """With Z a patient's (1, time) and V their covariance over the residual variance: w is Z'V⁻¹Z."""
+        n, t, tt, y, ty, spread = self._n, self._t, self._tt, self._y, self._ty, self._spread
+        a, b, c = factor
+        d00, d01, d11, det = a * a, a * b, b * b + c * c, (a * c) ** 2
+        volume = 1 + d00 * n + 2 * d01 * t + d11 * tt + det * spread
+        w00, w01, w11 = (n + d11 * spread) / volume, (t - d01 * spread) / volume, (tt + d00 * spread) / volume
+        own0 = (d00 * y + d01 * ty + det * (tt * y - t * ty)) / volume
+        own1 = (d01 * y + d11 * ty + det * (n * ty - t * y)) / volume
+        u0, u1 = y - n * own0 - t * own1, ty - t * own0 - tt * own1
+
+        cross = (level * w01) @ slope.T
+        information = np.block([[(level * w00) @ level.T, cross], [cross.T, (slope * w11) @ slope.T]])
+        # The small ridge keeps constant and collinear predictors solvable.
+        inverse = np.linalg.inv(information + np.diag(1e-10 * np.diag(information) + 1e-12))
+        moments = np.r_[level @ u0, slope @ u1]
+        beta = inverse @ moments
+        variance = max(self._yy - y @ own0 - ty @ own1 - beta @ moments, 1e-9 * self._yy) / self._count
+        fitted0, fitted1 = beta[: len(level)] @ level, beta[len(level) :] @ slope
+        r0, r1 = u0 - w00 * fitted0 - w01 * fitted1, u1 - w01 * fitted0 - w11 * fitted1
+
+        deviance = np.log(volume).sum() + self._count * np.log(variance)
+        g00, g01, g11 = (
+            w.sum() - p @ q / variance for w, p, q in [(w00, r0, r0), (w01, r0, r1), (w11, r1, r1)]
+        )
+        gradient = 2 * np.array([g00 * a + g01 * b, g01 * a + g11 * b, g11 * c])
+        return deviance / len(n), gradient / len(n), beta, inverse, variance, (r0, r1)

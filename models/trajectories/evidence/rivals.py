@@ -1,0 +1,116 @@
+"""Simpler accounts of the clusters: first values, flags, and the way that patients were recorded."""
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+
+from models.analysis import Array
+from models.trajectories.evidence import profiles
+from models.trajectories.evidence.silhouettes import interval_silhouettes
+
+_MOST_FITTED = 2000  # patients that place the baseline centres; everyone is then assigned
+
+
+def compare_silhouettes(
+    patients: pd.DataFrame,
+    features: pd.DataFrame,
+    panel: pd.DataFrame,
+    first_values: Array,
+    labelings: dict[int, Array],
+    seed: int,
+) -> pd.DataFrame:
+    """Figure 1: our clusters against k-means on first values, and against our own labels shuffled."""
+    rng = np.random.default_rng(seed)
+    sample = first_values[rng.permutation(len(patients))[:_MOST_FITTED]]
+    distinct = len(np.unique(sample, axis=0))
+    contenders = {}
+    for k, labels in labelings.items():
+        baseline = KMeans(min(k, distinct), n_init=3, random_state=seed).fit(sample)
+        contenders[k, "trajectories"] = labels
+        contenders[k, "baseline"] = baseline.predict(first_values)
+        contenders[k, "random"] = rng.permutation(labels)
+    counts, widths = interval_silhouettes(patients, features, panel, np.array([*contenders.values()]), seed)
+    rows = [
+        (k, method, step, counts[step], width)
+        for (k, method), column in zip(contenders, widths.T, strict=True)
+        for step, width in enumerate(column)
+    ]
+    return pd.DataFrame(rows, columns=["k", "method", "step", "patients", "silhouette"])
+
+
+def explain(
+    patients: pd.DataFrame,
+    features: pd.DataFrame,
+    panel: pd.DataFrame,
+    first_values: Array,
+    labelings: dict[int, Array],
+    seed: int,
+) -> pd.DataFrame:
+    who = profiles.panel_rows(patients, panel)
+    flags = panel[profiles.flag_names(features)].groupby(who)
+    length = profiles.indicators(patients["steps"].to_numpy())
+    measured = _measured_shares(patients, features, panel)
+    predictors = {
+        "flags": np.hstack([flags.mean(), flags.max(), flags.first(), flags.last()]),
+        "first_values": first_values,
+        "recording": np.column_stack([length, measured, measured == 0, _newly_diagnosed(patients)]),
+        "length": length,
+    }
+    folds = profiles.deal_folds(np.zeros(len(patients)), seed)
+    rows = []
+    for name, x in predictors.items():
+        if not x.shape[1]:
+            continue
+        for k, accuracy in _held_out_accuracy(x.astype(float), labelings, folds).items():
+            chance = np.bincount(labelings[k]).max() / len(patients)
+            rows.append((k, name, accuracy, chance, max(accuracy - chance, 0) / (1 - chance or 1)))
+    return pd.DataFrame(rows, columns=["k", "predictors", "accuracy", "chance", "explained"])
+
+
+def follow_up(
+    patients: pd.DataFrame,
+    features: pd.DataFrame,
+    panel: pd.DataFrame,
+    labelings: dict[int, Array],
+    steps: int,
+    step_months: int,
+) -> pd.DataFrame:
+    values = pd.DataFrame(
+        {
+            "years": patients["steps"].to_numpy() * step_months / 12,
+            "complete": patients["steps"].to_numpy() == steps,
+            "measured": _measured_shares(patients, features, panel).mean(axis=1),
+            "newly_diagnosed": _newly_diagnosed(patients),
+        }
+    )
+    groups = {k: values.groupby(labels) for k, labels in labelings.items()}
+    tables = {k: group.size().to_frame("patients").join(group.mean()) for k, group in groups.items()}
+    return pd.concat(tables, names=["k", "cluster"]).reset_index()
+
+
+def _measured_shares(patients: pd.DataFrame, features: pd.DataFrame, panel: pd.DataFrame) -> Array:
+    masks = panel[[f"{name}_measured" for name in profiles.measurement_names(features)]]
+    return masks.groupby(profiles.panel_rows(patients, panel)).mean().to_numpy(float)
+
+
+def _newly_diagnosed(patients: pd.DataFrame) -> Array:
+    return patients["duration"].to_numpy(float) < 1
+
+
+def _held_out_accuracy(x: Array, labelings: dict[int, Array], folds: Array) -> dict[int, float]:
+    """Linear discriminant analysis, from sums that all the labelings share."""
+    x = x - x.mean(axis=0)
+    x /= x.std(axis=0).clip(1e-6)
+    right = dict.fromkeys(labelings, 0.0)
+    for fold in np.unique(folds):
+        held = folds == fold
+        train, test = x[~held], x[held]
+        scatter = train.T @ train + np.eye(x.shape[1]) * (1 + len(train) / 100)
+        for k, labels in labelings.items():
+            members = profiles.indicators(labels[~held])
+            sizes = members.sum(axis=0).clip(1e-9)
+            means = members.T @ train / sizes[:, None]
+            directions = np.linalg.solve((scatter - (means.T * sizes) @ means) / len(train), means.T)
+            scores = test @ directions - (means.T * directions).sum(axis=0) / 2 + np.log(sizes)
+            right[k] += np.sum(scores.argmax(axis=1) == labels[held]) / len(x)
+    return right
