@@ -1,6 +1,12 @@
 """The WSGI entry: `gunicorn app:server`."""
 
 from dashboard.shell import create_app
+from diatlas.runs.jobs import start_demo
+from diatlas.runs.store import Home
 from diatlas.settings import read_settings
 
-server = create_app(read_settings()).server
+settings = read_settings()
+start_demo(Home(settings.home))
+server = create_app(settings).server
+if settings.token is None:
+    server.logger.warning("DIATLAS_TOKEN is not set. The token is in %s.", settings.home / ".secrets/token")

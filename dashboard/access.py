@@ -8,6 +8,7 @@ from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 
 from diatlas.runs.store import Home
+from diatlas.serving import login_token
 from diatlas.settings import Settings
 
 LOGIN_FORM_BYTES = 4096
@@ -20,10 +21,9 @@ class _Sessions(SecureCookieSessionInterface):
 
 def guard(server: Flask, settings: Settings) -> None:
     """Deny every request that has no login, except the health check."""
-    home = Home(settings.home)
-    token = (settings.token.get_secret_value() if settings.token else home.secret("token")).encode()
+    token = login_token(settings).encode()
     # The key depends on the token, so a new token ends every session.
-    key = hmac.digest(home.secret("session").encode(), token, "sha256")
+    key = hmac.digest(Home(settings.home).secret("session").encode(), token, "sha256")
     server.secret_key = key
     server.session_interface = _Sessions()
     server.config.update(

@@ -1,11 +1,14 @@
 """The Flask server under the Dash app: its address, its guard and its headers."""
 
 from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from flask import Flask, Response
+from flask import Flask, Response, request
 
 from dashboard.access import guard
+from diatlas.faults import log_fault
 from diatlas.settings import Settings
 
 CALLBACK_BYTES = 16_000_000
@@ -17,12 +20,17 @@ CONTENT_POLICY = (
 )
 
 
+class _Server(Flask):
+    def log_exception(self, exc_info: Any) -> None:
+        log_fault(exc_info[1])
+
+
 def create_server(settings: Settings) -> Flask:
     """A closed server whose routes start at `/`, whatever the URL prefix.
 
     Whoever adds inline scripts puts their hashes in `config["SCRIPT_HASHES"]`.
     """
-    server = Flask(__name__, static_folder=None)
+    server = _Server(__name__, static_folder=None)
     server.config.update(SETTINGS=settings, SCRIPT_HASHES=(), MAX_CONTENT_LENGTH=CALLBACK_BYTES)
     server.wsgi_app = _mounted(server.wsgi_app, settings.url_prefix.rstrip("/"))  # type: ignore[method-assign]
     guard(server, settings)
@@ -33,6 +41,8 @@ def create_server(settings: Settings) -> Flask:
 
     @server.after_request
     def protect(response: Response) -> Response:
+        # An access log is written from these, and a query may hold the token.
+        request.environ.update(RAW_URI=quote(request.script_root + request.path), QUERY_STRING="")
         headers = response.headers
         headers["Content-Security-Policy"] = " ".join([CONTENT_POLICY, *server.config["SCRIPT_HASHES"]])
         headers["X-Content-Type-Options"] = "nosniff"

@@ -1,1 +1,25 @@
-"""Diatlas finds the subgroups in a type 2 diabetes population."""
+"""Diatlas finds the subgroups in a type 2 diabetes population.
+
+The verbs of the command line are here too: `serve`, `demo`, `check`, `fit`, `runs` and `export`.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from diatlas.api import check, demo, export, fit, serve
+
+from diatlas import runs
+
+__all__ = ["check", "demo", "export", "fit", "runs", "serve"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `diatlas --help` does not wait for pandas.
+    if name not in __all__:
+        raise AttributeError(f"module 'diatlas' has no attribute {name!r}")
+    return getattr(importlib.import_module("diatlas.api"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

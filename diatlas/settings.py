@@ -28,6 +28,11 @@ class Settings(BaseSettings):
     def _absolute(cls, home: Path) -> Path:
         return home.expanduser().resolve()
 
+    @field_validator("token", mode="before")
+    @classmethod
+    def _trimmed(cls, token: object) -> object:
+        return token.strip() if isinstance(token, str) else token
+
     @field_validator("url_prefix")
     @classmethod
     def _between_slashes(cls, prefix: str) -> str:

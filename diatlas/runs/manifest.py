@@ -58,11 +58,13 @@ class Outcome(Section):
     seconds: float | None = None
 
 
-def checksums(data: Path) -> tuple[Checksum, ...]:
+def checksums(data: Path, home: Path) -> tuple[Checksum, ...]:
     """One for each file. A folder of very many gets a single one, taken over theirs."""
     paths = sorted(path for path in data.rglob("*") if path.is_file()) if data.is_dir() else [data]
     found = []
     for path in paths:
+        if home.is_relative_to(data) and path.is_relative_to(home):
+            continue
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         name = str(path.relative_to(data if data.is_dir() else data.parent))

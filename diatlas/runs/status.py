@@ -4,6 +4,7 @@ The system frees the lock when the process dies, however it dies, so a crash nee
 """
 
 import fcntl
+import math
 import os
 import subprocess
 import sys
@@ -22,13 +23,17 @@ from records.settings import Section
 State = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
 
 
+class BusyError(InputError):
+    """Another process holds the job."""
+
+
 class JobStatus(Section):
     name: str
     state: State = "queued"
     stage: str = "Starting"
     fraction: float = 0.0
     seconds_left: float | None = None
-    losses: tuple[dict[str, float], ...] = ()
+    losses: tuple[dict[str, float | None], ...] = ()
     """Points on the loss curves: `step`, `training` and `validation`."""
     reason: str | None = None
     """Why it failed."""
@@ -38,14 +43,22 @@ class JobStatus(Section):
     def active(self) -> bool:
         return self.state in ("queued", "running")
 
+    @property
+    def doing(self) -> str:
+        """The stage, and the time left."""
+        if self.seconds_left is None:
+            return self.stage
+        seconds = 5 * math.ceil(self.seconds_left / 5) or 5
+        return f"{self.stage} · about {f'{seconds} s' if seconds < 90 else f'{seconds / 60:.0f} min'} left"
+
 
 @dataclass(frozen=True)
 class Job:
     folder: Path
 
-    def claim(self) -> IO[bytes]:
+    def claim(self, patience: float = 0.3) -> IO[bytes]:
         """Take the lock, which lasts until the file is closed in every process that has it."""
-        for _ in range(10):  # `alive` holds the lock for a moment
+        for _ in range(round(patience / 0.03)):  # `alive` too holds the lock for a moment
             path = atomic.private_folder(self.folder) / "lock"
             lock = path.open("ab")
             # A job that was deleted meanwhile leaves a lock that nobody else can see.
@@ -54,7 +67,7 @@ class Job:
                 return lock
             lock.close()
             time.sleep(0.03)
-        raise InputError(f"“{self.folder.name}” is in use by a job that is still running.")
+        raise BusyError("A job is still at work on this. Wait for it, or cancel it.")
 
     def alive(self) -> bool:
         try:

@@ -16,6 +16,7 @@ from diatlas.runs import atomic, storage
 from diatlas.runs.manifest import FORMAT, Manifest, Outcome
 from models.analysis import Analysis, Result, ResultT
 from records.errors import InputError
+from records.quality import Quality
 from records.tables import Records
 from records.vocabulary.terms import Vocabulary
 
@@ -65,6 +66,10 @@ class Run:
         with _reading(self.name):
             vocabulary: Vocabulary = storage.load_field(Records, "vocabulary", self.path / "records")
         return vocabulary
+
+    def quality(self) -> Quality:
+        with _reading(self.name):
+            return storage.load(Quality, self.path / "quality")
 
     def status(self, analysis: Analysis[Any, Any]) -> Outcome:
         if analysis.name not in self.manifest.analyses:
@@ -161,8 +166,10 @@ class Home:
                 )
             return Run(path, Manifest.model_validate(manifest))
 
-    def create(self, name: str, manifest: Manifest, records: Records) -> Run:
+    def create(self, name: str, manifest: Manifest, records: Records, quality: Quality | None = None) -> Run:
         with atomic.staged(self.run_path(name), self.scratch(name)) as folder:
             storage.save(records, folder / "records")
+            if quality is not None:
+                storage.save(quality, folder / "quality")
             (folder / "manifest.json").write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
         return self.open(name)

@@ -1,0 +1,3 @@
+from diatlas.cli import main
+
+main()

@@ -1,0 +1,175 @@
+"""The verbs of `import diatlas`. Each raises `InputError`, a `ValueError`, where the input is wrong.
+
+`home` is the folder of runs, by default `DIATLAS_HOME`. `study` is a study file, or its sections as a dict.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from diatlas.analyses import ANALYSES
+from diatlas.checking import report_on
+from diatlas.output import delivered, write_csvs
+from diatlas.runs import jobs
+from diatlas.runs.fitting import Request
+from diatlas.runs.listing import entries
+from diatlas.runs.progress import Watcher
+from diatlas.runs.store import Home, Run
+from diatlas.serving import run_server
+from diatlas.settings import Settings, read_settings
+from diatlas.study import Sections, build_study, choose_analyses, overridden, read_sections, with_preset
+from records.errors import InputError
+from records.reading import read_records
+from records.synthetic.cohort import simulate
+from records.writing import write_tables
+
+PathLike = str | os.PathLike[str]
+
+SYNTHETIC_NOTE = "These results come from the synthetic demo cohort. They describe no real patients.\n"
+
+
+def serve(host: str = "127.0.0.1", port: int = 8050, *, home: PathLike | None = None) -> None:
+    """Print a link to the dashboard, and serve it until interrupted."""
+    run_server(_settings(home), host, port, in_place=False)
+
+
+def demo(out: PathLike | None = None, *, patients: int = 4000, seed: int = 0) -> dict[str, pd.DataFrame]:
+    """The synthetic cohort's plain tables, which are also written to `out` as CSV."""
+    if patients < 1 or seed < 0:
+        raise InputError("The demo needs at least one patient, and a seed of 0 or more.")
+    tables = simulate(patients=patients, seed=seed)
+    if out is not None:
+        with delivered(_path(out)) as draft:
+            write_csvs(tables, draft)
+    return tables
+
+
+def check(
+    data: PathLike,
+    out: PathLike | None = None,
+    *,
+    study: PathLike | Sections | None = None,
+    preset: str | None = None,
+    set: Mapping[str, object] | None = None,
+) -> dict[str, pd.DataFrame]:
+    """The tables of the quality report, by name. The cleaned plain tables are written to `out`."""
+    sections, folder = _study(study, preset, set)
+    settings = build_study(sections)
+    reading = read_records(_data(data), settings.data, folder)
+    if out is not None:
+        with delivered(_path(out)) as draft:
+            write_tables(reading.records, draft)
+    return report_on(reading.records, reading.quality, settings).tables()
+
+
+def fit(
+    data: PathLike,
+    name: str,
+    *,
+    only: str | Iterable[str] | None = None,
+    study: PathLike | Sections | None = None,
+    preset: str | None = None,
+    set: Mapping[str, object] | None = None,
+    home: PathLike | None = None,
+    progress: Watcher | None = None,
+) -> pd.DataFrame:
+    """Fit and store a run, and return how each analysis ended.
+
+    `set` overrides single keys, as in `{"trajectories.k": 5}`. `progress` is called with the job's status.
+    """
+    sections, folder = _study(study, preset, set)
+    analyses = choose_analyses(only)
+    request = Request(name=name, data=_data(data), sections=sections, study_folder=folder, analyses=analyses)
+    summary = _summary(jobs.fit_here(Home(_settings(home).home), request, progress))
+    table = pd.DataFrame([{"analysis": key, **entry} for key, entry in summary.items()])
+    return table.astype({"patients": "Int64", "clusters": "Int64"})
+
+
+def runs(*, home: PathLike | None = None) -> pd.DataFrame:
+    """A row for each run, newest first."""
+    rows = [
+        {
+            "name": entry.name,
+            "state": entry.state,
+            "analyses": ", ".join(f"{key}: {outcome.status}" for key, outcome in entry.outcomes.items()),
+            "reason": entry.reason,
+            **(
+                entry.manifest.model_dump(include={"created", "patients", "synthetic"})
+                if entry.manifest
+                else {}
+            ),
+        }
+        for entry in entries(Home(_settings(home).home))
+    ]
+    columns = ["name", "state", "created", "patients", "synthetic", "analyses", "reason"]
+    return pd.DataFrame(rows, columns=columns).astype({"patients": "Int64", "synthetic": "boolean"})
+
+
+def export(run: str, out: PathLike | None = None, *, home: PathLike | None = None) -> dict[str, pd.DataFrame]:
+    """Every result table of a run, by name. They are also written to `out` as CSV, with `summary.json`."""
+    stored = Home(_settings(home).home).open(run)
+    outcomes = {key: stored.status(each) for key, each in ANALYSES.items() if key in stored.manifest.analyses}
+    if all(outcome.status == "pending" for outcome in outcomes.values()):
+        raise InputError(f"The run “{run}” has no results yet: its fit is still running, or was cut off.")
+    tables: dict[str, pd.DataFrame] = {}
+    for key, outcome in outcomes.items():
+        if outcome.status == "done":
+            tables |= stored.result(ANALYSES[key]).exports()
+        elif (attrition := stored.attrition(ANALYSES[key])) is not None:
+            tables[f"{key}_skipped"] = attrition
+    if out is not None:
+        with delivered(_path(out)) as draft:
+            write_csvs(tables, draft)
+            (draft / "summary.json").write_text(json.dumps(_summary(stored), indent=2) + "\n")
+            (draft / "manifest.json").write_bytes((stored.path / "manifest.json").read_bytes())
+            if stored.manifest.synthetic:
+                (draft / "SYNTHETIC.txt").write_text(SYNTHETIC_NOTE)
+    return tables
+
+
+def _summary(run: Run) -> dict[str, dict[str, Any]]:
+    summary = {}
+    for name, analysis in ANALYSES.items():
+        outcome = run.status(analysis)
+        summary[name] = {
+            "status": "failed" if outcome.status == "pending" else outcome.status,
+            "reason": outcome.reason,
+            **(
+                outcome.headline.model_dump()
+                if outcome.headline
+                else {"patients": 0, "clusters": None, "verdict": None}
+            ),
+            "synthetic": run.manifest.synthetic,
+        }
+    return summary
+
+
+def _settings(home: PathLike | None) -> Settings:
+    settings = read_settings()
+    return settings if home is None else settings.model_copy(update={"home": _path(home)})
+
+
+def _study(
+    study: PathLike | Sections | None, preset: str | None, overrides: Mapping[str, object] | None
+) -> tuple[Sections, Path]:
+    """The sections, and the folder that their file names are relative to."""
+    if study is None or isinstance(study, dict):
+        sections, folder = study or {}, Path.cwd()
+    else:
+        sections, folder = read_sections(_path(study)), _path(study).parent
+    changes = {tuple(key.split(".")): value for key, value in (overrides or {}).items()}
+    return with_preset(overridden(sections, changes), preset), folder
+
+
+def _data(data: PathLike) -> Path:
+    if not _path(data).exists():
+        raise InputError(f"There is no file or folder at {data}.")
+    return _path(data)
+
+
+def _path(path: PathLike) -> Path:
+    return Path(path).expanduser().absolute()

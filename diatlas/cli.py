@@ -1,0 +1,143 @@
+"""The command line. Each command imports what it needs, so that `--help` answers at once."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import diatlas
+from diatlas.faults import explain, log_fault, printable
+from records.errors import InputError
+
+app = typer.Typer(
+    help="Find the subgroups in a type 2 diabetes population, and see how far they can be trusted.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Data = Annotated[Path, Argument(metavar="DATA", help="A folder, a zip or a file. Its format is recognised.")]
+StudyFile = Annotated[Path | None, Option(metavar="FILE", help="A study file, in TOML.")]
+Preset = Annotated[
+    str | None, Option(metavar="NAME", help="A set of defaults: paper is the published method.")
+]
+Overrides = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Override one key, as in trajectories.k=5.")
+]
+
+
+@app.command()
+def serve(
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(help="The port to listen on; 0 picks a free one.")] = 8050,
+) -> None:
+    """Serve the dashboard. With no run yet, fit the demo in the background."""
+    from diatlas.serving import run_server
+    from diatlas.settings import read_settings
+
+    run_server(read_settings(), host, port, in_place=True)
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write the tables.")],
+    patients: Annotated[int, Option(help="How many patients.")] = 4000,
+    seed: Annotated[int, Option(help="The same seed gives the same cohort.")] = 0,
+) -> None:
+    """Write the synthetic cohort as plain tables."""
+    tables = diatlas.demo(folder, patients=patients, seed=seed)
+    print(f"Wrote {patients:,} synthetic patients to {folder}: {', '.join(f'{name}.csv' for name in tables)}")
+
+
+@app.command()
+def check(
+    data: Data,
+    out: Annotated[Path | None, Option(metavar="DIR", help="Write the cleaned plain tables here.")] = None,
+    study: StudyFile = None,
+    preset: Preset = None,
+    overrides: Overrides = None,
+) -> None:
+    """Read the data, and report what happened to each row."""
+    from diatlas import terminal
+    from diatlas.study import parse_overrides
+
+    report = diatlas.check(data, out, study=study, preset=preset, set=parse_overrides(overrides or ()))
+    terminal.print_quality(report)
+    if out is not None:
+        print(f"\nWrote the cleaned tables to {out}")
+
+
+@app.command()
+def fit(
+    data: Data,
+    name: Annotated[str, Option(metavar="RUN", help="A name that no other run has.")],
+    only: Annotated[str | None, Option(metavar="A,B", help="The analyses to fit. By default, all.")] = None,
+    study: StudyFile = None,
+    preset: Preset = None,
+    overrides: Overrides = None,
+) -> None:
+    """Fit a run. The same command resumes one that was cut off."""
+    from diatlas import terminal
+    from diatlas.study import parse_overrides
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    settings = parse_overrides(overrides or ())
+    with terminal.progress_bar() as show:
+        summary = diatlas.fit(data, name, only=only, study=study, preset=preset, set=settings, progress=show)
+    terminal.print_summary(name, summary)
+    if (summary["status"] == "failed").any():
+        raise typer.Exit(1)
+
+
+@app.command()
+def runs() -> None:
+    """List the runs."""
+    from diatlas import api, terminal
+
+    terminal.print_runs(api.runs())
+
+
+@app.command()
+def export(
+    run: Annotated[str, Argument(metavar="RUN", help="The run's name.")],
+    out: Annotated[Path, Option(metavar="DIR", help="Where to write the tables.")],
+) -> None:
+    """Write every result table as CSV, and summary.json."""
+    print(f"Wrote {len(diatlas.export(run, out))} tables and summary.json to {out}")
+
+
+@app.command(hidden=True)
+def fit_job(name: str) -> None:
+    """The process of a background fit."""
+    from diatlas.runs import jobs
+    from diatlas.runs.store import Home
+    from diatlas.settings import read_settings
+
+    jobs.work(Home(read_settings().home), name)
+
+
+@app.command(hidden=True)
+def check_job(upload: str) -> None:
+    """The process that reads an upload."""
+    from diatlas.runs.store import Home
+    from diatlas.runs.uploads import open_upload
+    from diatlas.settings import read_settings
+
+    open_upload(Home(read_settings().home), upload).work()
+
+
+def main() -> None:
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    try:
+        app(prog_name="diatlas")
+    except Exception as error:
+        if not isinstance(error, InputError | OSError | MemoryError):
+            log_fault(error)
+        print(f"Error: {printable(explain(error))}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError | OSError) else 1)

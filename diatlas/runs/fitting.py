@@ -1,0 +1,112 @@
+"""From files to a stored run."""
+
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from diatlas.analyses import ANALYSES
+from diatlas.faults import explain, log_fault
+from diatlas.output import write_csvs
+from diatlas.runs import atomic
+from diatlas.runs.manifest import Manifest, Outcome, checksums
+from diatlas.runs.progress import Tracker
+from diatlas.runs.store import Home, Run
+from diatlas.study import Sections, build_study
+from models.analysis import Analysis, Progress, SkippedError, Update
+from records.errors import InputError
+from records.settings import Section
+from records.tables import Records
+
+
+class Request(Section):
+    """What a fit is asked to do."""
+
+    name: str
+    data: Path | None = None
+    """By default, the synthetic cohort."""
+    sections: Sections = Field(default_factory=dict)
+    study_folder: Path | None = None
+    """Where the files that the study names are looked for, besides the data."""
+    analyses: tuple[str, ...] = tuple(ANALYSES)
+
+
+def unfinished(run: Run) -> list[Analysis[Any, Any]]:
+    return [analysis for analysis in ANALYSES.values() if run.status(analysis).status == "pending"]
+
+
+def continues(home: Home, request: Request) -> bool:
+    """Whether the request is for the very fit that was cut off under this name."""
+    run = home.open(request.name)
+    return (
+        bool(unfinished(run))
+        and request.data is not None
+        and run.manifest.analyses == request.analyses
+        and run.manifest.settings == build_study(request.sections).sections()
+        and run.manifest.inputs == checksums(request.data, home.path)
+    )
+
+
+def fit_run(home: Home, request: Request, tracker: Tracker) -> Run:
+    """Store the records, unless they are stored, then fit each analysis that has not ended."""
+    scratch = home.scratch(request.name)
+    shutil.rmtree(scratch, ignore_errors=True)
+    try:
+        if home.run_path(request.name).exists():
+            run = home.open(request.name)
+            records = run.records()
+        else:
+            run, records = _begin(home, request, tracker)
+        analyses = unfinished(run)
+        for place, analysis in enumerate(analyses):
+            _fit_analysis(run, records, analysis, tracker.progress(place, len(analyses)))
+        return run
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _begin(home: Home, request: Request, tracker: Tracker) -> tuple[Run, Records]:
+    # The web process imports this module, and has no use for the readers.
+    from records.reading import read_records
+    from records.synthetic.cohort import simulate
+
+    study, data = build_study(request.sections), request.data
+    if data is None:
+        tracker.set(stage="Simulating the demo cohort")
+        data = atomic.private_folder(home.scratch(request.name)) / "demo"
+        write_csvs(simulate(), data)
+    tracker.set(stage="Reading the records")
+    began = time.monotonic()
+    reading = read_records(data, study.data, request.study_folder)
+    records = reading.records
+    manifest = Manifest(
+        synthetic=records.synthetic,
+        patients=len(records.patients),
+        analyses=request.analyses,
+        settings=study.sections(),
+        inputs=checksums(data, home.path),
+        reading_seconds=time.monotonic() - began,
+    )
+    tracker.set(stage="Storing the records")
+    return home.create(request.name, manifest, records, reading.quality), records
+
+
+def _fit_analysis(run: Run, records: Records, analysis: Analysis[Any, Any], progress: Progress) -> None:
+    settings = analysis.settings.model_validate(run.manifest.settings[analysis.name])
+    progress(Update(f"Starting: {analysis.title}", 0.0))
+    began = time.monotonic()
+    result = attrition = None
+    try:
+        result = analysis.fit(records, settings, progress)
+        outcome = Outcome(status="done", headline=result.headline())
+    except SkippedError as error:
+        outcome, attrition = Outcome(status="skipped", reason=str(error)), error.attrition
+    except Exception as error:
+        if not isinstance(error, InputError):
+            log_fault(error)
+        outcome, result = Outcome(status="failed", reason=explain(error)), None
+    run.add(
+        analysis.name, outcome.model_copy(update={"seconds": time.monotonic() - began}), result, attrition
+    )

@@ -1,0 +1,147 @@
+"""The study file: how to read the data, and a section of settings for each analysis."""
+
+import copy
+import tomllib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError, create_model
+from pydantic_core import ErrorDetails
+
+from diatlas.analyses import ANALYSES
+from diatlas.faults import suggest
+from records.errors import InputError
+from records.settings import Section
+from records.study import DataStudy
+
+MOST_BYTES = 20_000_000
+PRESETS = sorted({name for analysis in ANALYSES.values() for name in analysis.presets})
+
+Sections = dict[str, Any]
+"""A study as TOML gives it: tables of plain values."""
+
+_ANALYSIS_SECTIONS: dict[str, Any] = {
+    name: (each.settings, each.settings()) for name, each in ANALYSES.items()
+}
+_StudyFile = create_model("StudyFile", __base__=DataStudy, **_ANALYSIS_SECTIONS)
+
+
+@dataclass(frozen=True)
+class Study:
+    data: DataStudy
+    analyses: dict[str, Section]
+
+    def sections(self) -> Sections:
+        """Every setting, with the defaults filled in."""
+        analyses = {name: section.model_dump(mode="json") for name, section in self.analyses.items()}
+        return self.data.model_dump(mode="json") | analyses
+
+
+def read_sections(path: Path) -> Sections:
+    try:
+        with path.open("rb") as file:
+            return parse_sections(file, path.name)
+    except OSError as error:
+        raise InputError(f"The study file {path} cannot be opened: {error.strerror}.") from None
+
+
+def parse_sections(file: IO[bytes], name: str) -> Sections:
+    content = file.read(MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        raise InputError(f"A study file may hold up to {MOST_BYTES // 10**6} MB.")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"The study file {name} must be saved as UTF-8.") from None
+    except RecursionError:
+        raise InputError(f"The study file {name} is nested too deeply.") from None
+    except ValueError as error:
+        raise InputError(f"The study file {name} is not valid TOML: {error}") from None
+
+
+def parse_overrides(assignments: Iterable[str]) -> dict[str, object]:
+    """From `KEY=VALUE`, where the value is TOML or plain text."""
+    overrides: dict[str, object] = {}
+    for assignment in assignments:
+        key, sign, value = (part.strip() for part in assignment.partition("="))
+        if not (key and sign):
+            raise InputError(f"--set takes KEY=VALUE, such as trajectories.k=5, and not “{assignment}”.")
+        try:
+            overrides[key] = tomllib.loads(f"value = {value}")["value"]
+        except (ValueError, RecursionError):
+            overrides[key] = value
+    return overrides
+
+
+def overridden(sections: Sections, overrides: Mapping[tuple[str, ...], object]) -> Sections:
+    """A copy with each value put at its key, which is given in parts."""
+    sections = copy.deepcopy(sections)
+    for key, value in overrides.items():
+        *tables, last = key
+        table = sections
+        for name in tables:
+            table = table.setdefault(name, {})
+            if not isinstance(table, dict):
+                raise InputError(f"{'.'.join(key)} cannot be set, as {name} is not a section.")
+        table[last] = value
+    return sections
+
+
+def with_preset(sections: Sections, preset: str | None) -> Sections:
+    """What the sections say wins over the preset."""
+    if preset is None:
+        return sections
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset “{preset}”. {suggest(preset, PRESETS)}")
+    return sections | {
+        name: {**analysis.presets.get(preset, {}), **own}
+        for name, analysis in ANALYSES.items()
+        if isinstance(own := sections.get(name, {}), dict)
+    }
+
+
+def build_study(sections: Sections) -> Study:
+    """Check every key at once."""
+    try:
+        study = _StudyFile.model_validate(sections)
+    except ValidationError as error:
+        raise InputError("\n".join(dict.fromkeys(map(_sentence, error.errors())))) from None
+    data = DataStudy.model_validate({key: value for key, value in sections.items() if key not in ANALYSES})
+    return Study(data, {name: getattr(study, name) for name in ANALYSES})
+
+
+def _sentence(fault: ErrorDetails) -> str:
+    *tables, key = [str(part) for part in fault["loc"]] or ["The study"]
+    path = ".".join([*tables, key])
+    if fault["type"] != "extra_forbidden":
+        return f"{path}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}."
+    homes = [name for name, analysis in ANALYSES.items() if key in analysis.settings.model_fields]
+    if homes and not tables:
+        return f"There is no setting {path}. Did you mean {homes[0]}.{key}?"
+    return f"There is no setting {path}. {suggest(key, _keys(_StudyFile, tables))}"
+
+
+def _keys(kind: Any, tables: Sequence[str]) -> list[str]:
+    """The keys that are allowed inside a table of the study."""
+    if isinstance(kind, type) and issubclass(kind, BaseModel):
+        fields = {field.alias or name: field for name, field in kind.model_fields.items()}
+        if not tables:
+            return list(fields)
+        # In a union, pydantic puts the name of the member into the path.
+        return _keys(fields[tables[0]].annotation if tables[0] in fields else kind, tables[1:])
+    inside = tables[1:] if get_origin(kind) in (dict, list, tuple) else tables
+    return [key for member in get_args(kind) for key in _keys(member, inside)]
+
+
+def choose_analyses(names: str | Iterable[str] | None) -> tuple[str, ...]:
+    """Those named, in the registry's order. By default, all."""
+    if names is None:
+        return tuple(ANALYSES)
+    chosen = {name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)} - {""}
+    if unknown := sorted(chosen - set(ANALYSES)):
+        raise InputError(f"There is no analysis “{unknown[0]}”. {suggest(unknown[0], ANALYSES)}")
+    if not chosen:
+        raise InputError(f"Choose at least one analysis: {', '.join(ANALYSES)}.")
+    return tuple(name for name in ANALYSES if name in chosen)

@@ -1,0 +1,124 @@
+"""What the commands print. Users' text is never read as markup, and cannot steer the terminal."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+from rich.table import Column, Table
+
+from diatlas.faults import printable
+from diatlas.quality_text import Listing, Tables, headline, listing, listings, verdicts
+from diatlas.runs.progress import Watcher
+from diatlas.runs.status import JobStatus
+
+BARS = " ▁▂▃▄▅▆▇█"
+SPARK_WIDTH = 24
+
+
+def _console(*, stderr: bool = False) -> Console:
+    console = Console(markup=False, emoji=False, highlight=False, stderr=stderr)
+    if not console.is_terminal:
+        console.width = 1000  # a file or a pipe gets whole lines
+    return console
+
+
+def _say(text: str, style: str = "") -> None:
+    _console().print(printable(text), style=style, soft_wrap=True)
+
+
+def _show(part: Listing) -> None:
+    if part.title and (len(part.cells) or part.empty):
+        _say(f"\n{part.title}", "bold")
+    if part.cells.empty:
+        if part.empty:
+            _say(part.empty)
+        return
+    columns = [
+        Column(printable(heading), justify="right" if numeric else "left", overflow="fold")
+        for heading, numeric in zip(part.cells.columns, part.numeric, strict=True)
+    ]
+    table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, header_style="dim")
+    for row in part.cells.itertuples(index=False):
+        table.add_row(*map(printable, row))
+    _console().print(table)
+
+
+def print_quality(tables: Tables) -> None:
+    _say(headline(tables), "bold")
+    for part in [*listings(tables).values(), _shapes(tables)]:
+        _show(part)
+    steps = {"rule": "Rule", "removed": "Removed", "remaining": "Remaining", "note": "Note"}
+    for name, rules in tables["attrition"].groupby("analysis", sort=False):
+        _show(listing(f"Attrition: {name}", rules, steps))
+    for title, lines in {
+        "Warnings": tables["warnings"]["warning"].tolist(),
+        "Left out until a study file says more": tables["questions"]["question"].tolist(),
+        "Analyses": list(verdicts(tables).values()),
+    }.items():
+        if lines:
+            _say(f"\n{title}", "bold")
+            _say("\n".join(f"- {line}" for line in lines))
+
+
+def _shapes(tables: Tables) -> Listing:
+    rows = []
+    for name, label in zip(tables["variables"]["variable"], tables["variables"]["label"], strict=True):
+        bins = tables["histograms"][tables["histograms"]["variable"] == name]
+        years = tables["coverage"][tables["coverage"]["variable"] == name].dropna()
+        span = f"{years['year'].min()}–{years['year'].max()}" if len(years) else ""
+        shape = _spark(bins["values"] / max(bins["values"].max(), 1))
+        missing = f"{years['missing'].min():.0%} to {years['missing'].max():.0%}" if len(years) else ""
+        rows.append((label, shape, span, _spark(years["missing"]), missing))
+    headings = ["Variable", "Distribution", "Years", "Not measured, by year", "Range"]
+    return Listing("Distributions and missingness", pd.DataFrame(rows, columns=headings), (False,) * 5)
+
+
+def _spark(shares: "pd.Series[float]") -> str:
+    if shares.empty:
+        return ""
+    parts = np.array_split(shares.to_numpy(float), min(len(shares), SPARK_WIDTH))
+    return "".join(BARS[int(np.ceil(part.mean() * (len(BARS) - 1)))] for part in parts)
+
+
+def print_runs(runs: pd.DataFrame) -> None:
+    shown = runs.assign(
+        created=["" if pd.isna(time) else f"{time:%Y-%m-%d %H:%M} UTC" for time in runs["created"]],
+        patients=runs["patients"].astype(float),
+        note=runs["reason"].fillna(runs["synthetic"].map({True: "Synthetic data"})),
+    )
+    headings = {
+        name: name.capitalize() for name in ("name", "state", "created", "patients", "analyses", "note")
+    }
+    _show(listing("", shown, headings, "There are no runs yet. Make one with: diatlas fit DATA --name RUN"))
+
+
+def print_summary(name: str, summary: pd.DataFrame) -> None:
+    _say(f"Stored the run “{name}”{' (synthetic data)' if summary['synthetic'].any() else ''}.", "bold")
+    for row in summary.to_dict("records"):
+        found = (
+            "" if pd.isna(row["clusters"]) else f" in {row['clusters']} clusters; verdict: {row['verdict']}"
+        )
+        detail = f"{row['patients']:,} patients{found}." if row["status"] == "done" else row["reason"]
+        _say(f"{row['analysis']}: {row['status']}. {detail}")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Watcher]:
+    """A bar in a terminal, and elsewhere a line for each stage."""
+    console, stages = _console(stderr=True), set()
+    columns = [BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)]
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("Starting", total=1)
+
+        def show(status: JobStatus) -> None:
+            bar.update(task, completed=status.fraction, description=status.doing)
+            if not console.is_terminal and (stage := re.sub(r"\d+", "", status.stage)) not in stages:
+                stages.add(stage)
+                console.print(f"{status.fraction:4.0%} {status.stage}")
+
+        yield show
