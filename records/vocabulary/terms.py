@@ -1,49 +1,107 @@
 """The kinds of term in a vocabulary. A run stores its vocabulary, so these are plain data."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, StringConstraints, model_validator
 
 from records.settings import Section
+
+Stem = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9.]*(-[A-Za-z0-9.]+)?$")]
+"""The start of a code, as in `E11.4`; `x` is any one character, and `I20-I25` a range."""
 
 
 class Unit(Section):
     """A value in this unit is `canonical * factor + offset`."""
 
     symbol: str
-    factor: float = 1.0
+    factor: float = Field(1.0, gt=0)
     offset: float = 0.0
-    decimals: int = 1
+    decimals: int = Field(1, ge=0, le=9)
+    spellings: tuple[str, ...] = ()
+    """Other ways to write it. Letter case, spaces, brackets and either mu never matter."""
+
+
+class Codes(Section):
+    """What stands for a term in each coding system."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    loinc: tuple[str, ...] = ()
+    snomed: tuple[str, ...] = ()
+    omop: tuple[str, ...] = ()
+    rxnorm: tuple[str, ...] = ()
+    atc: tuple[Stem, ...] = ()
+    icd10: tuple[Stem, ...] = ()
+    icd9: tuple[Stem, ...] = ()
+    icpc: tuple[Stem, ...] = ()
+    names: tuple[str, ...] = ()
+    """Synonyms and local codes, matched whole, whatever their letter case and punctuation."""
 
 
 class Variable(Section):
     name: str
     label: str
     kind: Literal["numeric", "binary", "nominal", "ordinal"] = "numeric"
-    units: tuple[Unit, ...] = (Unit(symbol=""),)
+    units: tuple[Unit, ...] = Field((Unit(symbol=""),), min_length=1)
     """The canonical unit comes first."""
     si: str | None = None
     """The symbol of the unit shown in SI, where it is not the canonical one."""
     plausible: tuple[float, float] | None = None
+    usual: tuple[float, float] | None = None
+    """A narrower range, which tells the units apart where a value is plausible in several."""
     skewed: bool = False
     """Modelled on a log scale."""
     levels: tuple[str, ...] = ()
     """A nominal or ordinal value is stored as its position here."""
+    level_spellings: dict[str, str] = Field(default_factory=dict)
+    """Other ways to write the levels, each with the level that it means."""
+    codes: Codes = Codes()
     declared: bool = False
     """Comes from a study file."""
 
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.plausible and self.plausible[0] >= self.plausible[1]:
+            raise ValueError("plausible must go from the lowest value to the highest")
+        if self.kind in ("nominal", "ordinal") and len(set(self.levels)) < 2:
+            raise ValueError(f"a variable of kind {self.kind} needs two or more levels")
+        if not set(self.level_spellings.values()) <= set(self.levels):
+            raise ValueError("each of level_spellings must mean one of the levels")
+        if (self.units[0].factor, self.units[0].offset) != (1, 0):
+            raise ValueError("the first unit is the canonical one, and takes no factor or offset")
+        return self
+
     def unit(self, *, si: bool = False) -> Unit:
         return next((unit for unit in self.units if si and unit.symbol == self.si), self.units[0])
+
+
+class Ingredient(Section):
+    codes: Codes = Codes()
+    words: tuple[str, ...] = ()
+    """Brands and other spellings. Like the ingredient's name, they are found anywhere in a product's."""
 
 
 class DrugClass(Section):
     name: str
     label: str
     glucose_lowering: bool = False
+    codes: Codes = Codes()
+    words: tuple[str, ...] = ()
+    """Found anywhere in a product's name."""
+    ingredients: dict[str, Ingredient] = Field(default_factory=dict)
     declared: bool = False
 
 
 class Condition(Section):
     name: str
     label: str
+    diabetes: bool = False
+    """A type of diabetes, as opposed to something that comes with it."""
+    codes: Codes = Codes()
+    phrases: tuple[str, ...] = ()
+    """Found anywhere in a diagnosis given in words..."""
+    unless: tuple[str, ...] = ()
+    """...unless one of these is there too."""
     declared: bool = False
 
 
@@ -53,6 +111,13 @@ class Vocabulary(Section):
     variables: dict[str, Variable]
     drug_classes: dict[str, DrugClass]
     conditions: dict[str, Condition]
+
+    @model_validator(mode="after")
+    def _has_distinct_names(self) -> Self:
+        names = [*self.variables, *self.drug_classes, *self.conditions]
+        if twice := sorted({name for name in names if names.count(name) > 1}):
+            raise ValueError(f"{twice[0]} is the name of more than one variable, drug class or condition")
+        return self
 
     def label(self, name: str) -> str:
         return (self.variables.get(name) or self.drug_classes.get(name) or self.conditions[name]).label

@@ -1,0 +1,221 @@
+"""The sections of a study file that describe the data, as opposed to an analysis."""
+
+from collections.abc import Mapping
+from datetime import date
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
+
+from records.settings import Section
+from records.vocabulary.standard import standard_vocabulary
+from records.vocabulary.terms import Codes, Unit, Vocabulary
+
+Name = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
+Days = Annotated[int, Field(ge=0, le=36500)]
+Layout = Literal["patients", "measurements", "diagnoses", "medications", "cgm", "visits", "ignore"]
+RESERVED = frozenset(
+    """patient_id date time offset sex age birth_date entry_date death_date exit_date follow_up follow_up_date
+    status variable value unit censored code system name end_date days_supply inpatient recording meal drug
+    diagnosis filter ignore blood_pressure step cluster duration onset onset_age""".split()  # noqa: SIM905
+)
+"""What a column can be read as, and the analyses' own columns: no declared term may take these names."""
+
+
+class ReadingSettings(Section):
+    """How cells are spelt. `[reading]` holds for every table, unless the table's own section differs."""
+
+    encoding: str | None = None
+    """As Python names it, such as `cp1252`. By default it is detected."""
+    decimal: Literal[".", ","] | None = None
+    """Decides `1,234`, where the rest of its column does not."""
+    date_order: Literal["day_first", "month_first", "year_first"] | None = None
+    """Decides `03/04/2015`, where the rest of its file does not."""
+    date_numbers: Literal["spreadsheet", "sas", "unix"] | None = None
+    """Dates are counts of days, from 1900, 1960 or 1970."""
+    letter_codes: Literal["icd10", "icpc", "local"] | None = None
+    """The system of diagnoses such as `K86`, which ICD-10 and ICPC both have."""
+
+
+class TableSettings(ReadingSettings):
+    """`[tables.NAME]`, where NAME is a file or a sheet, with or without its ending. `*` matches anything."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    kind: Layout | None = None
+    """A plain table, or `visits`: a wide one, with a column for each variable."""
+    columns: dict[str, str] = Field(default_factory=dict)
+    """Each header, with what to read it as."""
+    other_columns: Literal["recognise", "ignore"] = "recognise"
+    """What becomes of the columns that `columns` leaves out."""
+    units: dict[str, str] = Field(default_factory=dict)
+    """Each variable's unit, for the rows that state none."""
+    values: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """For each header, cells and what to read in their place. An empty replacement is a missing value."""
+    day_zero: date | None = None
+    """The date of offset 0, or of every row in a table that has no dates."""
+    time_unit: Literal["days", "weeks", "months", "years"] = "days"
+    """Of the columns read as `offset` and `follow_up`."""
+
+
+class TermSettings(Section):
+    """Declares a term, or changes a standard one."""
+
+    label: str | None = None
+    codes: Codes | None = None
+    """Each list given here replaces the standard list of that system."""
+
+
+class VariableSettings(TermSettings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    kind: Literal["numeric", "binary", "nominal", "ordinal"] | None = None
+    unit: str | None = None
+    """The one unit of a declared variable."""
+    units: tuple[Unit, ...] | None = None
+    """Several units, the canonical one first."""
+    unit_spellings: dict[str, str] = Field(default_factory=dict)
+    """Other ways to write a unit, each with the unit that it means."""
+    plausible: tuple[float, float] | None = None
+    skewed: bool | None = None
+    levels: tuple[str, ...] | None = None
+
+
+class DrugClassSettings(TermSettings):
+    glucose_lowering: bool | None = None
+    words: tuple[str, ...] | None = None
+
+
+class ConditionSettings(TermSettings):
+    phrases: tuple[str, ...] | None = None
+
+
+class TimelineSettings(Section):
+    prevalent_days: Days = 365
+    """An onset this soon after entry is taken as disease that was already there."""
+    other_use_days: Days = 365
+    """Metformin, SGLT2 inhibitors and GLP-1 agonists started longer than this before other evidence."""
+    grace_days: Days = 90
+    """Added to each prescription's cover."""
+    refill_days: Days | None = None
+    """The cover of a prescription with no end. By default, its class's median refill interval."""
+    onset_hba1c: float = Field(7.0, gt=0)
+    """An HbA1c above this, in %, is evidence of diabetes."""
+    already_selected: bool = False
+    """Everyone has the disease under study, whatever their diabetes codes say."""
+    end: Literal["extract", "last_record"] = "extract"
+    """Where follow-up ends, without a death or an exit: the extract's last event, or the patient's own."""
+    extract_end: date | None = None
+    """The last day that the extract covers. By default, that of its last event."""
+    egfr_equation: Literal["ckd_epi_2021", "ckd_epi_2009"] = "ckd_epi_2021"
+
+
+class Bounds(Section):
+    min: float | None = None
+    max: float | None = None
+
+
+class CohortSettings(Section):
+    """Each restriction becomes a row of every analysis's attrition table."""
+
+    start: date | None = None
+    """Still followed on or after this day."""
+    end: date | None = None
+    """Entered on or before this day."""
+    onset_from: date | None = None
+    onset_to: date | None = None
+    min_age: float | None = Field(None, ge=0)
+    """In whole years at entry, or at `start` if that is later."""
+    max_age: float | None = Field(None, ge=0)
+    incident: bool | None = None
+    """True keeps those whose onset is after entry and known; false keeps the others."""
+    where: dict[str, Bounds | list[str | float | bool] | str | float | bool] = Field(default_factory=dict)
+    """A patient column, with the values to keep or their `min` and `max`."""
+    ids: tuple[Annotated[str, Field(coerce_numbers_to_str=True)], ...] | None = None
+    id_file: str | None = None
+    """A list of ids, one to a line, in the data folder or the study file's own."""
+
+
+class DataStudy(Section):
+    reading: ReadingSettings = ReadingSettings()
+    tables: dict[str, TableSettings] = Field(default_factory=dict)
+    variables: dict[Name, VariableSettings] = Field(default_factory=dict)
+    drug_classes: dict[Name, DrugClassSettings] = Field(default_factory=dict)
+    conditions: dict[Name, ConditionSettings] = Field(default_factory=dict)
+    timeline: TimelineSettings = TimelineSettings()
+    cohort: CohortSettings = CohortSettings()
+
+    @model_validator(mode="after")
+    def _has_a_sound_vocabulary(self) -> Self:
+        if self.variables or self.drug_classes or self.conditions:
+            try:
+                self.vocabulary()
+            except ValidationError as error:
+                problem = error.errors()[0]
+                place = ".".join(str(part) for part in problem["loc"])
+                message = problem["msg"].removeprefix("Value error, ")
+                raise ValueError(f"{place}: {message}" if place else message) from None
+        return self
+
+    def vocabulary(self) -> Vocabulary:
+        """The standard vocabulary, with this study's additions and changes."""
+        sections = standard_vocabulary().model_dump()
+        for section, terms in sections.items():
+            for name, settings in getattr(self, section).items():
+                if name in RESERVED:
+                    raise ValueError(f"{section}.{name}: that name is taken; choose another")
+                declared = {"name": name, "label": name.replace("_", " ").capitalize(), "declared": True}
+                terms[name] = _changed(terms.get(name, declared), settings)
+        return Vocabulary.model_validate(sections)
+
+    def table(self, file: str) -> TableSettings:
+        """Every setting that applies to a file or sheet. Later sections win."""
+        merged = self.reading.model_dump(exclude_defaults=True)
+        for name, section in self.tables.items():
+            if names_table(name, file):
+                merged = _merged(merged, section.model_dump(exclude_defaults=True))
+        return TableSettings.model_validate(merged)
+
+
+def table_name(file: str) -> str:
+    """`labs` for `2020/Labs.csv`, and for the sheet `book.xlsx[Labs]`."""
+    if file.endswith("]") and "[" in file:
+        return file[:-1].rpartition("[")[2].strip().casefold()
+    return PurePosixPath(file).stem.casefold()
+
+
+def names_table(name: str, file: str) -> bool:
+    name, path = name.casefold().removesuffix(".gz"), PurePosixPath(file.casefold())
+    spellings = (str(path), path.name, path.stem, table_name(file))
+    return any(name == spelling or ("*" in name and fnmatchcase(spelling, name)) for spelling in spellings)
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    return {**base} | {
+        key: _merged(base.get(key, {}), value) if isinstance(value, dict) else value
+        for key, value in changes.items()
+    }
+
+
+def _changed(term: Mapping[str, Any], settings: TermSettings) -> dict[str, Any]:
+    changes = settings.model_dump(exclude_unset=True, exclude_none=True)
+    spellings = changes.pop("unit_spellings", {})
+    if "unit" in changes:
+        changes["units"] = [{"symbol": changes.pop("unit"), "decimals": 2}]
+    if not term["declared"] and (fixed := {"units", "kind", "levels"} & changes.keys()):
+        raise ValueError(
+            f"variables.{term['name']}: the {min(fixed)} of a standard variable cannot change. "
+            f"To say which unit a file uses, set tables.NAME.units.{term['name']}"
+        )
+    changed = _merged(term, changes)
+    # A list that is replaced is replaced whole, so the ingredients' part of it goes too.
+    for ingredient in changed.get("ingredients", {}).values():
+        ingredient["codes"] |= dict.fromkeys(changes.get("codes", {}), ())
+    for spelling, symbol in spellings.items():
+        units = [unit for unit in changed.get("units", ()) if unit["symbol"] == symbol]
+        if not units:
+            symbols = ", ".join(unit["symbol"] for unit in changed.get("units", ()))
+            raise ValueError(f"variables.{term['name']}.unit_spellings: {symbol} is not one of: {symbols}")
+        units[0]["spellings"] = (*units[0].get("spellings", ()), spelling)
+    return changed
