@@ -1,0 +1,79 @@
+// The address holds the whole view. Controls only edit it; one callback draws what it says.
+(() => {
+  const address = () => location.pathname + location.search;
+  // The time makes each request new: Dash would ignore an address that it has already been given.
+  const request = () => ({ address: address(), at: Date.now() });
+  const show = () => dash_clientside.set_props("address", { data: request() });
+
+  function go(url) {
+    if (url.href !== location.href) history.pushState(null, "", url);
+    show();
+  }
+
+  function edit(change) {
+    const url = new URL(location.href);
+    change(url.searchParams);
+    go(url);
+  }
+
+  function closeMenus(except) {
+    for (const menu of document.querySelectorAll("details.menu[open]")) {
+      if (!menu.contains(except)) menu.open = false;
+    }
+  }
+
+  function closeMenuAround(element) {
+    const menu = element.closest("details.menu[open]");
+    if (!menu) return;
+    menu.open = false;
+    menu.querySelector("summary").focus();
+  }
+
+  document.addEventListener("click", (event) => {
+    closeMenus(event.target);
+    const control = event.target.closest("a[data-route], [data-set], [data-toggle]");
+    if (!control || (control.href && (event.ctrlKey || event.metaKey || event.shiftKey))) return;
+    event.preventDefault();
+    const { set, toggle } = control.dataset;
+    if (control.closest(".closes")) closeMenuAround(control);
+    if (toggle) {
+      edit((query) => query[query.has(toggle, control.value) ? "delete" : "append"](toggle, control.value));
+    } else if (set) {
+      edit((query) => new URLSearchParams(set).forEach((value, key) => (value ? query.set(key, value) : query.delete(key))));
+    } else {
+      const url = new URL(control.href);
+      if (url.pathname !== location.pathname) scrollTo(0, 0);
+      go(url);
+    }
+  });
+
+  document.addEventListener("change", (event) => {
+    const span = event.target.closest("[data-span]");
+    if (!span) return;
+    const ends = [...span.querySelectorAll("input")].map((field) => field.value && String(Number(field.value)));
+    edit((query) => (ends.some(Boolean) ? query.set(span.dataset.span, ends.join("..")) : query.delete(span.dataset.span)));
+  });
+
+  // A panel that would run off the screen opens the other way.
+  const keepOnScreen = ({ target }) => {
+    const panel = target.matches("details.menu[open]") && target.querySelector(".panel");
+    if (panel) target.classList.toggle("flipped", target.getBoundingClientRect().left + panel.offsetWidth > innerWidth - 16);
+  };
+
+  document.addEventListener("toggle", keepOnScreen, true);
+  document.addEventListener("focusin", (event) => closeMenus(event.target));
+  document.addEventListener("keydown", (event) => event.key === "Escape" && closeMenuAround(event.target));
+  addEventListener("popstate", show);
+
+  window.dash_clientside = {
+    ...window.dash_clientside,
+    address: {
+      read: request,
+      // The server answers with the address that it understood, which names the run and drops what is invalid.
+      settle({ asked, understood, title }) {
+        document.title = title;
+        if (address() === asked) history.replaceState(null, "", understood);
+      },
+    },
+  };
+})();

@@ -1,0 +1,15 @@
+// The browser's half of dashboard/markup.py. Dash finds a component by its namespace and type.
+(() => {
+  function draw(node) {
+    if (typeof node === "string") return node;
+    const { value, ...rest } = node.props;
+    // A field follows the address, except while someone is typing in it.
+    const follow = (field) => {
+      if (field && field !== document.activeElement) field.value = value;
+    };
+    const props = node.tag === "input" ? { ...rest, ref: follow } : node.props;
+    return React.createElement(node.tag, props, ...node.children.map(draw));
+  }
+
+  window.diatlas = { Markup: ({ tree }) => React.createElement(React.Fragment, null, ...tree.map(draw)) };
+})();

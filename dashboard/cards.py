@@ -1,0 +1,94 @@
+"""Draws a sheet: the finding, then its cards."""
+
+import textwrap
+from typing import Any
+
+import orjson
+from dash import dcc, html
+
+from dashboard.controls import badge
+from dashboard.markup import Child, Tag, icon, markup, tag
+from dashboard.page import Card, Page, Sheet
+from dashboard.view import View
+from diatlas.figures.style import escape
+
+SYNTHETIC = "Synthetic data: these are not real patients"
+# Plotly's toolbar offers to send the figure to another host, and its downloads would lack the caption.
+_CONFIG = {"displayModeBar": False, "displaylogo": False, "showSendToCloud": False, "showTips": False}
+_ZOOM = {
+    "displayModeBar": True,
+    "modeBarButtons": [["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "autoScale2d"]],
+}
+
+
+def draw_sheet(sheet: Sheet, page: Page, view: View, notices: Child = None) -> list[Any]:
+    opening = tag(
+        "header.finding", tag("p.eyebrow", page.title), tag("h1", sheet.finding), sheet.lead, notices
+    )
+    blocks = (_card(block, page, view) if isinstance(block, Card) else block for block in sheet.blocks)
+    # A new id for each page keeps the browser from reusing one page's components for another's.
+    return [html.Div([markup(opening), *blocks], className="sheet", id=f"sheet-{page.path}")]
+
+
+def graph(figure: dict[str, Any], name: str, *, zoom: bool = False) -> dcc.Graph:
+    """The only place where a figure enters a page."""
+    config: Any = _CONFIG | (_ZOOM if zoom else {})
+    height = figure["layout"]["height"]
+    return dcc.Graph(
+        id=f"figure-{name}", figure=figure, config=config, responsive=True, style={"height": height}
+    )
+
+
+def file_name(card: Card, view: View) -> str:
+    return f"diatlas-{card.name}" + ("-synthetic" if view.run and view.run.manifest.synthetic else "")
+
+
+def filters_in_words(page: Page, view: View) -> str:
+    return view.selected.describe() if view.selected and page.filtered else ""
+
+
+def _card(card: Card, page: Page, view: View) -> html.Section:
+    caption = " · ".join(filter(None, [card.units, card.denominator]))
+    head = tag(
+        "header",
+        tag("div", tag("h2", card.title), tag("p.caption", caption)),
+        tag("div.controls", card.controls) if card.controls else None,
+    )
+    withheld = (
+        f"Groups of {card.summary.limit} or fewer patients are not shown." if card.summary.withholds else ""
+    )
+    foot = tag(
+        "footer",
+        tag("details.how", tag("summary", icon("info"), "How to read this"), tag("p", card.how)),
+        tag("p.withheld", withheld) if withheld else None,
+        _downloads(card, page, view, [caption, withheld]),
+    )
+    parts: list[Any] = [markup(head, _key(view) if card.key else None)]
+    if figure := card.figure:
+        figure = figure | {"layout": figure["layout"] | ({"showlegend": False} if card.key else {})}
+        parts.append(graph(figure, card.name, zoom=card.zoom))
+    parts.append(markup(card.body, foot))
+    return html.Section(parts, id=f"card-{card.name}", className="card half" if card.half else "card")
+
+
+def _key(view: View) -> Tag:
+    names = view.selection.partition.names
+    return tag("ul.key", (tag("li", badge(cluster), names[cluster]) for cluster in view.selection.clusters))
+
+
+def _downloads(card: Card, page: Page, view: View, notes: list[str]) -> Tag:
+    synthetic = SYNTHETIC if view.run and view.run.manifest.synthetic else ""
+    lines = [
+        line
+        for note in [*notes, filters_in_words(page, view), synthetic]
+        for line in textwrap.wrap(note, 165)
+    ]
+    text = {"name": file_name(card, view), "title": escape(card.title), "caption": escape("\n".join(lines))}
+    described = orjson.dumps(text | {"legend": card.key}).decode()
+    images = (
+        tag("button", kind.upper(), type="button", data_image=kind, data_text=described)
+        for kind in ("svg", "png")
+        if card.figure
+    )
+    numbers = tag("a", "CSV", href=view.link(f"numbers/{page.path}/{card.name}.csv", view.query), download="")
+    return tag("div.downloads", icon("download"), images, numbers, role="group", aria_label="Download")

@@ -1,0 +1,65 @@
+"""Controls. Each only says how it edits the address, and `assets/address.js` does that."""
+
+from collections.abc import Mapping
+from urllib.parse import urlencode
+
+from dashboard.markup import Child, Tag, icon, tag
+from diatlas.figures.style import CLUSTER_COLOURS, ink_on
+from diatlas.summaries.population import letter
+
+VERDICTS = {"distinct": "Distinct groups", "weak": "Weak groups", "none": "No distinct groups"}
+
+
+def link(address: str, *children: Child, style: str = "", **attributes: object) -> Tag:
+    """A link within the dashboard, followed without reloading."""
+    return tag(f"a.{style}", *children, href=address, data_route="", **attributes)
+
+
+def setter(changes: Mapping[str, str], *children: Child, style: str = "", **attributes: object) -> Tag:
+    """A button that sets keys of the address. An empty value removes its key."""
+    return tag(f"button.{style}", *children, type="button", data_set=urlencode(changes), **attributes)
+
+
+def switch(key: str, label: str, options: Mapping[str, str], chosen: str) -> Tag:
+    """A few options side by side."""
+    buttons = (setter({key: value}, text, aria_pressed=value == chosen) for value, text in options.items())
+    return tag("div.switch", buttons, role="group", aria_label=label)
+
+
+def menu(label: str, face: Child, *children: Child, style: str = "") -> Tag:
+    """A button that opens a panel. The style `closes` shuts it after a choice; `right` aligns it."""
+    summary = tag("summary", face, icon("chevron"))
+    return tag(f"details.menu.{style}", summary, tag("div.panel", *children), aria_label=label, key=label)
+
+
+def picker(key: str, label: str, groups: Mapping[str, Mapping[str, str]], chosen: str) -> Tag:
+    """One of many options, under headings."""
+    face = next(options[chosen] for options in groups.values() if chosen in options)
+    rows = (
+        [
+            tag("p.heading", heading) if heading else None,
+            (
+                setter(
+                    {key: value},
+                    tag("span", text),
+                    icon("check"),
+                    style="option",
+                    aria_pressed=value == chosen,
+                )
+                for value, text in options.items()
+            ),
+        ]
+        for heading, options in groups.items()
+        if options
+    )
+    return menu(label, [tag("span.muted", label), tag("span.chosen", face)], rows, style="closes")
+
+
+def badge(cluster: int) -> Tag:
+    """A cluster's letter on its colour."""
+    colour = CLUSTER_COLOURS[cluster]
+    return tag("span.badge", letter(cluster), style={"background": colour, "color": ink_on(colour)})
+
+
+def verdict_label(verdict: str) -> Tag:
+    return tag(f"span.verdict.{verdict}", VERDICTS[verdict])

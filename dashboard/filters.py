@@ -1,0 +1,132 @@
+"""The filter bar."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from dashboard.controls import badge, link, menu, setter, verdict_label
+from dashboard.markup import Child, Tag, icon, tag
+from dashboard.page import Page
+from dashboard.view import View
+from diatlas.summaries.facets import Facet, Levels, Span
+from diatlas.summaries.population import Selection
+from diatlas.summaries.privacy import is_small
+
+_USUAL_SPANS = {"age": ("..49", "50..64", "65..74", "75.."), "duration": ("..1", "2..4", "5..9", "10..")}
+
+
+def filter_bar(page: Page, view: View) -> Tag:
+    selection = view.selection
+    everyone = f"{selection.population.size:,} patients"
+    if not page.filtered:
+        note = "Filters do not apply to this page" if selection.filters else None
+        return tag("div.bar", _k_switch(selection), tag("p.muted", note), tag("p.count", f"All {everyone}"))
+    groups = groupby(selection.population.facets(selection.k), lambda facet: facet.group)
+    matching = int(selection.sizes.sum())
+    shown = f"{view.limit} or fewer" if is_small(matching, view.limit) else f"{matching:,}"
+    unfiltered = view.link(page.path, view.keeping("run", "units", "k", *view.own))
+    return tag(
+        "div.bar",
+        _k_switch(selection),
+        tag("span.divider"),
+        (_filter(name, list(facets), selection) for name, facets in groups),
+        link(unfiltered, "Clear", style="clear") if selection.filters else None,
+        tag("p.count", tag("strong", shown), f" of {everyone}", role="status", key="count"),
+        role="group",
+        aria_label="Filters",
+    )
+
+
+def _k_switch(selection: Selection) -> Tag:
+    population = selection.population
+    # Letters stand for other patients at another k, so the cluster filter is dropped.
+    options = (
+        setter(
+            {"k": str(k), "cluster": ""},
+            tag(
+                "span",
+                f"{k} clusters",
+                tag("span.muted", " · chosen") if k == population.result.design.k else None,
+            ),
+            verdict_label(partition.verdict),
+            icon("check"),
+            style="option",
+            aria_pressed=k == selection.k,
+        )
+        for k, partition in population.partitions.items()
+    )
+    return menu("Number of clusters", tag("span.chosen", f"{selection.k} clusters"), options, style="closes")
+
+
+def _filter(name: str, facets: Sequence[Facet], selection: Selection) -> Tag:
+    active = [facet for facet in facets if facet.key in selection.filters]
+    value = None
+    if len(active) > 1:
+        value = f"{len(active)} filters"
+    elif active:
+        value = _short(active[0], selection.filters[active[0].key], alone=active[0].group != "More")
+    fields = (_field(facet, selection.filters.get(facet.key, ())) for facet in facets)
+    face = [name, tag("span.chosen", value) if value else None]
+    return menu(name, face, fields, style="active" if active else "")
+
+
+def _short(facet: Facet, chosen: Sequence[str], *, alone: bool) -> str:
+    if facet.key == "cluster":
+        return ", ".join(chosen)
+    if facet.key.startswith("has.") and len(chosen) == 1:
+        return facet.label if chosen[0] == "yes" else f"No {facet.label}"
+    return facet.describe(chosen) if alone else facet.label
+
+
+def _field(facet: Facet, chosen: Sequence[str]) -> Child:
+    if isinstance(facet, Span):
+        return _span(facet, chosen)
+    if facet.key.startswith("has."):
+        buttons = (
+            setter({facet.key: "" if value in chosen else value}, text, aria_pressed=value in chosen)
+            for value, text in facet.options.items()
+        )
+        return tag("div.flag", facet.label, tag("div.switch", buttons), role="group", aria_label=facet.label)
+    return _levels(facet, chosen)
+
+
+def _levels(facet: Levels, chosen: Sequence[str]) -> Child:
+    options = (
+        tag(
+            "button.option",
+            tag("span.box", icon("check")),
+            badge(position) if facet.key == "cluster" else None,
+            tag("span", text),
+            type="button",
+            role="checkbox",
+            value=value,
+            data_toggle=facet.key,
+            aria_checked=value in chosen,
+        )
+        for position, (value, text) in enumerate(facet.options.items())
+    )
+    return [tag("p.heading", facet.label) if facet.group == "More" else None, options]
+
+
+def _span(facet: Span, chosen: Sequence[str]) -> Child:
+    low, high = (
+        tag(
+            "input",
+            type="number",
+            step="any",
+            value=end,
+            placeholder="any",
+            aria_label=f"{facet.label} {word}",
+        )
+        for word, end in zip(("from", "to"), (chosen[0] if chosen else "..").split(".."), strict=True)
+    )
+    usual = (
+        setter(
+            {facet.key: "" if span in chosen else span}, facet.describe([span]), aria_pressed=span in chosen
+        )
+        for span in _USUAL_SPANS.get(facet.key, ())
+    )
+    return [
+        tag("p.heading", f"{facet.label} at the start, in {facet.unit}" if facet.unit else facet.label),
+        tag("div.span", low, "to", high, data_span=facet.key),
+        tag("div.switch", usual) if facet.key in _USUAL_SPANS else None,
+    ]

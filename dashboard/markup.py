@@ -1,0 +1,37 @@
+"""HTML in bulk. A Dash component for each cell of a table would take the browser most of a second, so
+whatever needs no callback travels as one tree, which `assets/markup.js` draws. Text in it stays text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+Tag = dict[str, Any]
+Child = Tag | str | None | Iterable["Child"]
+
+
+def tag(name: str, *children: Child, **attributes: object) -> Tag:
+    """An element, as in `tag("p.note", "Text", data_set="k=3")`. Attributes are spelt as React spells them."""
+    element, *classes = name.split(".")
+    props = {key.replace("_", "-"): value for key, value in attributes.items() if value is not None}
+    if classes:
+        props["className"] = " ".join(filter(None, classes))
+    return {"tag": element, "props": props, "children": _flatten(children)}
+
+
+def markup(*children: Child) -> dict[str, Any]:
+    """The Dash component that draws tags."""
+    return {"namespace": "diatlas", "type": "Markup", "props": {"tree": _flatten(children)}}
+
+
+def icon(name: str) -> Tag:
+    """One of the files in `assets/icons`, in the colour of the text."""
+    return tag(f"span.icon.icon-{name}", aria_hidden="true")
+
+
+def _flatten(children: Iterable[Child]) -> list[Tag | str]:
+    flat: list[Tag | str] = []
+    for child in children:
+        if isinstance(child, str | dict):
+            flat.append(child)
+        elif child is not None:
+            flat.extend(_flatten(child))
+    return flat

@@ -1,0 +1,63 @@
+"""What a page is: a function from a view to a sheet of cards."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dash import Dash
+
+from dashboard.markup import Child
+from dashboard.view import View
+from diatlas.figures.style import Figure
+from diatlas.summaries.privacy import Summary
+from models.analysis import Analysis
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    """A chart or a table, with all that a reader needs to judge it and take it away."""
+
+    name: str
+    """Unique on its page. It names the downloads."""
+    title: str
+    denominator: str
+    """Whom the numbers describe, as in "3,412 patients"."""
+    how: str
+    """How to read it."""
+    summary: Summary
+    """The numbers, which are the CSV download."""
+    units: str = ""
+    figure: Figure | None = None
+    body: Child = None
+    """A table, or anything else to show under the figure."""
+    controls: Child = None
+    key: bool = False
+    """Shows the clusters' colours and names, in place of the figure's own legend."""
+    half: bool = False
+    """Shares a row with another card, on a wide screen."""
+    zoom: bool = False
+
+
+@dataclass(frozen=True)
+class Sheet:
+    finding: str
+    """One plain sentence, computed from the data."""
+    blocks: Sequence[Any]
+    """Cards, `markup(...)` and Dash components."""
+    lead: Child = None
+    """Shown under the finding."""
+
+
+@dataclass(frozen=True)
+class Page:
+    path: str
+    title: str
+    render: Callable[[View], Sheet]
+    analysis: Analysis[Any, Any] | None = None
+    """The page is drawn once this is done, and then cached. Without one it is always drawn, and never cached."""
+    filtered: bool = True
+    """False where the page describes everyone, whatever the filters."""
+    controls: tuple[str, ...] = ()
+    """The keys that its own controls put in the address."""
+    register: Callable[[Dash], None] | None = None
+    """Adds its callbacks and routes, if it has any."""

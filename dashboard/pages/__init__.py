@@ -1,0 +1,8 @@
+"""The pages, in the order of the navigation bar. The first is the home page."""
+
+from dashboard.page import Page
+from dashboard.pages import clusters
+
+PAGES: list[Page] = [
+    clusters.PAGE,
+]

@@ -1,0 +1,133 @@
+"""Decides what an address shows: a page, or the reason why there is none."""
+
+import hashlib
+import logging
+import traceback
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import orjson
+from flask_caching import Cache
+
+from dashboard import states
+from dashboard.cards import draw_sheet
+from dashboard.filters import filter_bar
+from dashboard.markup import Child, Tag, markup, tag
+from dashboard.page import Page
+from dashboard.view import View, select
+from diatlas.runs import jobs
+from diatlas.runs.store import Home, Run
+from models.trajectories.analysis import TRAJECTORIES
+from records.errors import InputError
+
+CACHED_SHEETS = 200
+LARGEST_CACHED_BYTES = 400_000
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Screen:
+    view: View
+    state: Tag | None = None
+    """Stands in the page's place."""
+    waiting: bool = False
+    """A fit is under way, so the browser should ask again."""
+    ignored: list[str] = field(default_factory=list)
+    """The keys of the address that do not apply to the run."""
+
+
+def resolve(page: Page, view: View, runs: list[Run]) -> Screen:
+    """Finds the run, and whether the page can be drawn from it."""
+    name = view.shared.get("run", [None])[0]
+    try:
+        run = (
+            _default_run(page, runs)
+            if name is None
+            else next((run for run in runs if run.name == name), None)
+        )
+        view = replace(view, run=run)
+        if page.analysis is None:
+            return Screen(view)
+        outcome = run.status(page.analysis) if run else None
+        if run is None or outcome is None or outcome.status == "pending":
+            return _unfinished(view, run.name if run else name)
+        if outcome.status == "skipped":
+            return Screen(view, states.skipped(view, outcome.reason, run.attrition(page.analysis)))
+        if outcome.status == "failed":
+            return Screen(view, states.failed(view, outcome.reason))
+        if page.analysis is not TRAJECTORIES:
+            return Screen(view)
+        checked = select(view, run)
+    except InputError as error:
+        return Screen(view, states.problem(view, "This run cannot be opened", str(error)))
+    ignored = [key for key, values in view.shared.items() if set(values) != set(checked.shared.get(key, ()))]
+    drawable = checked.selection.clusters or not page.filtered
+    return Screen(checked, None if drawable else states.too_few(checked, page.path), ignored=ignored)
+
+
+def draw(page: Page, screen: Screen, cache: Cache) -> tuple[Tag | None, list[Any]]:
+    """The filter bar, and what goes under it."""
+    view = screen.view
+    bar = filter_bar(page, view) if view.selected else None
+    if screen.state:
+        return bar, [markup(screen.state)]
+    key = None
+    if page.analysis and view.run:
+        identity = [view.run.manifest.id, page.path, view.query, bool(screen.ignored)]
+        key = hashlib.sha256(orjson.dumps(identity)).hexdigest()
+    if key and (cached := cache.get(key)):
+        return bar, orjson.loads(cached)
+    try:
+        sheet = draw_sheet(page.render(view), page, view, _notices(page, screen))
+    except Exception as error:
+        # An error's message may quote patient data; its type and place cannot.
+        _log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+        words = (
+            "This is a fault in Diatlas, and your run is unharmed. The server's log says where it happened."
+        )
+        return bar, [markup(states.problem(view, "This page could not be drawn", words))]
+    text = orjson.dumps(sheet, default=lambda part: part.to_plotly_json(), option=orjson.OPT_SERIALIZE_NUMPY)
+    if key and len(text) <= LARGEST_CACHED_BYTES:
+        cache.set(key, text.decode())
+    return bar, orjson.loads(text)
+
+
+def _default_run(page: Page, runs: list[Run]) -> Run | None:
+    """The newest that has something to show, or else the newest."""
+    analysis = page.analysis or TRAJECTORIES
+    return next((run for run in runs if run.status(analysis).status == "done"), runs[0] if runs else None)
+
+
+def _unfinished(view: View, name: str | None) -> Screen:
+    home = Home(view.settings.home)
+    known = [job for job in jobs.statuses(home) if name in (None, job.name)]
+    if active := [job for job in known if job.active]:
+        synthetic = view.run.manifest.synthetic if view.run else False
+        return Screen(view, states.fitting(active[0], synthetic=synthetic), waiting=True)
+    # Asking again costs little, and shows a fit that is started or resumed elsewhere.
+    if view.run or (known and known[-1].state != "done"):
+        job = known[-1] if known else None
+        ending = "cancelled" if job and job.state == "cancelled" else "interrupted"
+        reason = (job and job.reason) or f"It was {ending}. It can be started again from Data and runs."
+        return Screen(view, states.failed(view, reason), waiting=True)
+    if name is not None:
+        home.open(name)  # raises the reason why it is not among the runs
+    return Screen(view, states.no_runs(view), waiting=True)
+
+
+def _notices(page: Page, screen: Screen) -> Child:
+    selection = screen.view.selected
+    if screen.ignored:
+        yield tag("p.notice", "Part of this link does not apply to this run, and was left out.")
+    if selection is None or not page.filtered:
+        return
+    if selection.partition.verdict == "none":
+        words = (
+            "These groups are slices of a continuum. They describe the patients, but they are not subtypes."
+        )
+        yield tag("p.notice", words)
+    if small := int(selection.small.sum()):
+        clusters = "One cluster has" if small == 1 else f"{small} clusters have"
+        yield tag(
+            "p.notice", f"{clusters} {screen.view.limit} or fewer matching patients, too few to be shown."
+        )

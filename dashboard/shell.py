@@ -1,0 +1,130 @@
+"""The Dash application: a frame, and one callback that fills it from the address."""
+
+from pathlib import Path
+from typing import Any
+
+import dash
+import dash_mantine_components as dmc
+from cachelib.serializers import JSONSerializer
+from dash import ClientsideFunction, Dash, Input, Output, dcc, html
+from dash.exceptions import PreventUpdate
+from flask_caching import Cache
+
+from dashboard import states
+from dashboard.downloads import add_downloads
+from dashboard.header import header
+from dashboard.markup import icon, markup, tag
+from dashboard.pages import PAGES
+from dashboard.screen import CACHED_SHEETS, draw, resolve
+from dashboard.server import create_server
+from dashboard.view import read_view
+from diatlas.figures.style import FONT
+from diatlas.runs.store import Home
+from diatlas.settings import Settings
+
+ASSETS = Path(__file__).parent.parent / "assets"
+LONGEST_ADDRESS = 8000
+FOOTER = (
+    "Diatlas is a research tool, not a medical device. It shows associations, and gives no advice on care."
+)
+_INDEX = """<!DOCTYPE html>
+<html lang="en">
+<head>{%metas%}<title>{%title%}</title><link rel="icon" href="LOGO">{%css%}</head>
+<body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
+</html>"""
+
+
+def create_app(settings: Settings) -> Dash:
+    dash._dash_renderer._set_react_version("19.2.4")  # type: ignore[no-untyped-call]  # Mantine needs it
+    server = create_server(settings)
+    app = Dash(
+        server=server,
+        title="Diatlas",
+        update_title="",
+        index_string=_INDEX.replace("LOGO", f"{settings.url_prefix}assets/icons/logo.svg"),
+        assets_folder=str(ASSETS),
+        requests_pathname_prefix=settings.url_prefix,
+        routes_pathname_prefix="/",
+        suppress_callback_exceptions=True,
+        enable_mcp=False,
+    )
+    app.layout = _frame()
+    # In memory, so that nothing of a run outlives its deletion on disk.
+    caching = {"CACHE_TYPE": "SimpleCache", "CACHE_THRESHOLD": CACHED_SHEETS, "CACHE_DEFAULT_TIMEOUT": 3600}
+    _add_callbacks(app, settings, Cache(server, config=caching | {"CACHE_SERIALIZER": JSONSerializer}))
+    add_downloads(server, settings)
+    for page in PAGES:
+        if page.register:
+            page.register(app)
+    server.config["SCRIPT_HASHES"] = app.csp_hashes()
+    return app
+
+
+def _frame() -> Any:
+    theme_switch = dmc.ColorSchemeToggle(
+        lightIcon=html.Span(className="icon icon-sun"),
+        darkIcon=html.Span(className="icon icon-moon"),
+        unstyled=True,
+        className="theme",
+        **{"aria-label": "Switch between light and dark"},
+    )
+    expired = ["Your login has expired, so this page is out of date. ", tag("a", "Log in again", href="")]
+    lost = "The server is not answering, so this page may be out of date."
+    banners = markup(
+        tag("a.skip", "Skip to the content", href="#content"),
+        tag("p.banner.expired", icon("info"), expired, role="alert"),
+        tag("p.banner.lost", icon("info"), lost, role="alert"),
+    )
+    frame = [
+        html.Div(banners),
+        html.Header(html.Div([html.Div(id="header"), theme_switch], className="bar"), className="top"),
+        html.Div(id="filters"),
+        html.Main([markup(states.loading())], id="content"),
+        html.Footer(FOOTER, className="foot"),
+        dcc.Store(id="address"),
+        dcc.Store(id="understood"),
+        dcc.Interval(id="again", interval=1000, disabled=True),
+    ]
+    theme = {"fontFamily": FONT, "defaultRadius": "md", "headings": {"fontFamily": FONT}}
+    return dmc.MantineProvider(frame, theme=theme, defaultColorScheme="auto")
+
+
+def _add_callbacks(app: Dash, settings: Settings, cache: Cache) -> None:
+    app.clientside_callback(
+        ClientsideFunction("address", "read"), Output("address", "data"), Input("again", "id")
+    )
+    app.clientside_callback(
+        ClientsideFunction("address", "settle"), Input("understood", "data"), prevent_initial_call=True
+    )
+
+    @app.callback(
+        Output("header", "children"),
+        Output("filters", "children"),
+        Output("content", "children"),
+        Output("understood", "data"),
+        Output("again", "disabled"),
+        Input("address", "data"),
+        Input("again", "n_intervals"),
+    )
+    def show(request: object, _: object) -> tuple[Any, ...]:
+        address = request.get("address") if isinstance(request, dict) else None
+        if not isinstance(address, str) or len(address) > LONGEST_ADDRESS:
+            raise PreventUpdate
+        location, _, search = address.partition("?")
+        path = f"{location}/".removeprefix(settings.url_prefix).strip("/")
+        page = next((page for page in PAGES if page.path == (path or PAGES[0].path)), None)
+        view = read_view(settings, search, page.controls if page else ())
+        runs = Home(settings.home).runs()
+        if page is None:
+            bar, waiting = None, False
+            content = [markup(states.problem(view, "There is no such page", "The link may be mistyped."))]
+        else:
+            screen = resolve(page, view, runs)
+            view, waiting = screen.view, screen.waiting
+            bar, content = draw(page, screen, cache)
+        understood = {
+            "asked": address,
+            "understood": view.link(page.path, view.query) if page else address,
+            "title": f"{page.title} · Diatlas" if page else "Diatlas",
+        }
+        return [markup(header(PAGES, page, view, runs))], [markup(bar)], content, understood, not waiting

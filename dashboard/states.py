@@ -1,0 +1,89 @@
+"""What stands in a page's place when it has nothing to show."""
+
+import math
+
+import pandas as pd
+
+from dashboard.controls import link
+from dashboard.markup import Child, Tag, tag
+from dashboard.tables import attrition_table
+from dashboard.view import View
+from diatlas.runs.status import JobStatus
+
+
+def state(kind: str, title: str, *children: Child) -> Tag:
+    return tag(f"section.state.{kind}", tag("h1", title), *children, role="status")
+
+
+def loading() -> Tag:
+    bars = [
+        tag("i.line"),
+        tag("i.line.short"),
+        tag("div", (tag("i.block") for _ in range(3))),
+        tag("i.block"),
+    ]
+    return tag("div.skeleton", bars, role="status", aria_label="Loading")
+
+
+def no_runs(view: View) -> Tag:
+    words = "Add your records, or fit the synthetic demo, and the pages will fill in."
+    return state("empty", "There is no run yet", tag("p", words), _to_data(view))
+
+
+def fitting(job: JobStatus, *, synthetic: bool) -> Tag:
+    left = ""
+    if job.seconds_left is not None:
+        seconds = 5 * math.ceil(max(job.seconds_left, 1) / 5)
+        left = (
+            f" · about {seconds} seconds left"
+            if seconds < 100
+            else f" · about {round(seconds / 60)} minutes left"
+        )
+    subject = "a cohort of synthetic patients" if synthetic else f"“{job.name}”"
+    return state(
+        "fitting",
+        f"Finding the clusters in {subject}",
+        tag("p", "The pages will fill in by themselves. The fit carries on if you close this tab."),
+        tag(
+            "div.meter",
+            tag("i", style={"width": f"{max(job.fraction, 0.02):.1%}"}),
+            role="progressbar",
+            aria_label="Progress of the fit",
+            aria_valuenow=round(100 * job.fraction),
+        ),
+        tag(
+            "p.stage",
+            tag("strong", "Waiting for another fit to finish" if job.state == "queued" else job.stage),
+            tag("span", f"{job.fraction:.0%}{left}"),
+        ),
+    )
+
+
+def skipped(view: View, reason: str | None, attrition: pd.DataFrame | None) -> Tag:
+    steps = None if attrition is None else attrition_table(attrition)
+    return state("skipped", "This analysis was skipped", tag("p", reason), steps, _to_data(view))
+
+
+def failed(view: View, reason: str | None) -> Tag:
+    return state("failed", "The fit did not finish", tag("p", reason), _to_data(view))
+
+
+def too_few(view: View, path: str) -> Tag:
+    if view.selection.sizes.any():
+        title = "Too few patients to show"
+        words = (
+            f"No cluster has more than {view.limit} matching patients, and smaller groups are never drawn."
+        )
+    else:
+        title, words = "No patient matches these filters", "Loosen a filter, or clear them all."
+    address = view.link(path, view.keeping("run", "units", "k", *view.own))
+    clear = link(address, "Clear the filters", style="button") if view.selection.filters else None
+    return state("empty", title, tag("p", words), clear)
+
+
+def problem(view: View, title: str, words: str) -> Tag:
+    return state("failed", title, tag("p", words), link(view.link("", {}), "Go to the start", style="button"))
+
+
+def _to_data(view: View) -> Tag:
+    return link(view.link("data"), "Open Data and runs", style="button")

@@ -1,0 +1,43 @@
+"""The one table."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from dashboard.markup import Child, Tag, tag
+
+
+def table(
+    head: Sequence[Child], rows: Iterable[Sequence[Child] | Tag], *, text: int = 1, style: str = ""
+) -> Tag:
+    """The first `text` columns are words, and the rest numbers. A row may be a ready-made `row(...)`."""
+    heads = (tag("th.text" if at < text else "th", cell, scope="col") for at, cell in enumerate(head))
+    body = (cells if isinstance(cells, dict) else row(cells, text=text) for cells in rows)
+    grid = tag(f"table.{style}", tag("thead", tag("tr", heads)), tag("tbody", body))
+    return tag("div.scrolls", grid, tabIndex=0)
+
+
+def row(cells: Sequence[Child], *, text: int = 1, style: str = "") -> Tag:
+    others = (tag("td.text" if at < text else "td", cell) for at, cell in enumerate(cells[1:], 1))
+    return tag(f"tr.{style}", tag("th.text", cells[0], scope="row"), others)
+
+
+def count(patients: Any) -> str:
+    """A number of patients, or a dash where it is withheld."""
+    return "–" if pd.isna(patients) else f"{patients:,.0f}"
+
+
+def attrition_table(attrition: pd.DataFrame) -> Tag:
+    """Who is left after each rule of eligibility."""
+    everyone = max(float((attrition["remaining"] + attrition["removed"]).max()), 1)
+    rows = (
+        [
+            [step["rule"], tag("span.aside", step["note"]) if step["note"] else None],
+            "" if step["removed"] == 0 else count(-step["removed"]).replace("-", "−"),
+            count(step["remaining"]),
+            tag("span.meter", tag("i", style={"width": f"{step['remaining'] / everyone:.1%}"})),
+        ]
+        for step in attrition.to_dict("records")
+    )
+    return table(["Rule", "Removed", "Remaining", tag("span.unseen", "Share")], rows, style="attrition")

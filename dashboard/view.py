@@ -1,0 +1,95 @@
+"""What one reader is looking at: the address, checked against the run."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+from urllib.parse import parse_qs, urlencode
+
+from diatlas.runs.store import Home, Run
+from diatlas.settings import Settings
+from diatlas.summaries.population import Population, Selection
+from models.trajectories.analysis import TRAJECTORIES
+
+Query = Mapping[str, list[str]]
+RUNS_IN_MEMORY = 3
+_SHARED_KEYS = ("run", "units", "k", "cluster", "sex", "age", "duration")
+_SHARED_PREFIXES = ("has.", "column.")
+_loading = Lock()
+
+
+@dataclass(frozen=True)
+class View:
+    """`shared` is the part of the address that follows the reader from page to page; `own` is this page's."""
+
+    settings: Settings
+    shared: Query
+    own: Query
+    run: Run | None = None
+    selected: Selection | None = None
+
+    @property
+    def si(self) -> bool:
+        return self.shared.get("units") == ["si"]
+
+    @property
+    def limit(self) -> int:
+        return self.settings.small_cell
+
+    @property
+    def selection(self) -> Selection:
+        """For pages of the trajectories analysis, which are drawn only once it is done."""
+        assert self.selected is not None
+        return self.selected
+
+    @property
+    def query(self) -> Query:
+        return {**self.shared, **self.own}
+
+    def choice(self, key: str, options: Collection[str]) -> str:
+        """The value of one of the page's controls. The first option is the default."""
+        return next((value for value in self.own.get(key, ()) if value in options), next(iter(options)))
+
+    def link(self, path: str, query: Query | None = None) -> str:
+        """The address of a page, with the reader's run, units and filters unless `query` replaces them."""
+        search = urlencode(self.shared if query is None else query, doseq=True)
+        return self.settings.url_prefix + path + (f"?{search}" if search else "")
+
+    def keeping(self, *keys: str) -> Query:
+        return {key: values for key, values in self.query.items() if key in keys}
+
+
+def read_view(settings: Settings, search: str, controls: Collection[str]) -> View:
+    """The parts of an address that have a meaning. `select` checks them against a run."""
+    query = parse_qs(search.removeprefix("?"))
+    shared = {key: query[key] for key in query if key in _SHARED_KEYS or key.startswith(_SHARED_PREFIXES)}
+    if shared.get("units") != ["si"]:
+        shared.pop("units", None)
+    return View(settings, shared, {key: query[key][:1] for key in controls if key in query})
+
+
+def select(view: View, run: Run) -> View:
+    """The view of a run's clusters, without whatever in the address does not apply to them."""
+    with _loading:  # threads that arrive together load a run once
+        population = _population(run.path, run.manifest.id, view.limit)
+    asked = view.shared.get("k", [""])[0]
+    k = next((k for k in population.partitions if str(k) == asked), population.result.design.k)
+    filters = {
+        facet.key: chosen
+        for facet in population.facets(k)
+        if (chosen := facet.valid(view.shared.get(facet.key, [])))
+    }
+    shared = {
+        "run": [run.name],
+        **view.keeping("units"),
+        **({"k": [asked]} if str(k) == asked else {}),
+        **filters,
+    }
+    return replace(view, shared=shared, run=run, selected=Selection(population, k, filters, view.si))
+
+
+@lru_cache(RUNS_IN_MEMORY)
+def _population(path: Path, _id: str, limit: int) -> Population:
+    run = Home(path.parent).open(path.name)
+    return Population(run.result(TRAJECTORIES), run.vocabulary(), run.table("patients"), limit)

@@ -1,0 +1,1 @@
+"""From a summary to a Plotly figure, as a plain dict."""

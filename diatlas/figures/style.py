@@ -1,0 +1,104 @@
+"""The look that all figures share, and the one place where a figure is put together."""
+
+import base64
+import html
+from typing import Any
+
+import numpy as np
+
+Figure = dict[str, Any]
+
+# The first five follow Okabe and Ito's hues. Each later one is the colour farthest from those before it
+# under simulated protanopia, deuteranopia and tritanopia, among those that show on both white and black.
+CLUSTER_COLOURS = (
+    *("#2f7ed8", "#eda229", "#14a085", "#cf4a1f", "#d987b5", "#794992"),
+    *("#00c2ff", "#86553d", "#c2c286", "#0c6d6d", "#619e49", "#92ceaa"),
+)
+# Text is recoloured by the style sheet in the dark theme; lines and fills are translucent, and suit both.
+INK = "#1c2430"
+MUTED = "#5d6878"
+NEUTRAL = "#8a94a3"
+GRID = "rgba(138,148,163,0.18)"
+RULE = "rgba(138,148,163,0.5)"
+FONT = "Inter, system-ui, -apple-system, Segoe UI, Roboto, Helvetica, Arial, sans-serif"
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
+
+
+def ink_on(colour: str) -> str:
+    """Black or white, whichever reads better on the colour."""
+    red, green, blue = (channel / 255 for channel in bytes.fromhex(colour[1:]))
+    return "#10151c" if 0.2126 * red**2.2 + 0.7152 * green**2.2 + 0.0722 * blue**2.2 > 0.22 else "#ffffff"
+
+
+def axis(title: str = "", **settings: Any) -> dict[str, Any]:
+    return {
+        "title": {"text": title, "standoff": 10, "font": {"size": 12, "color": MUTED}},
+        "gridcolor": GRID,
+        "linecolor": RULE,
+        "zeroline": False,
+        "automargin": True,
+        "fixedrange": True,
+        "ticklabelstandoff": 6,
+    } | settings
+
+
+def label(text: str, x: float, y: float, **settings: Any) -> dict[str, Any]:
+    """An annotation without an arrow."""
+    return {"text": text, "x": x, "y": y, "showarrow": False, "font": {"size": 12, "color": INK}} | settings
+
+
+def figure(traces: list[dict[str, Any]], height: int = 380, **layout: Any) -> Figure:
+    """A figure that is ready to send.
+
+    Every string is plain text, in which a newline breaks the line. Only a `hovertemplate` or `texttemplate`
+    is read as markup, so users' words must reach one through `%{text}`, `%{customdata}` or `%{fullData.name}`.
+    NumPy arrays of numbers travel as typed arrays.
+    """
+    shared = {
+        "height": height,
+        "font": {"family": FONT, "size": 12, "color": MUTED},
+        "paper_bgcolor": "rgba(0,0,0,0)",
+        "plot_bgcolor": "rgba(0,0,0,0)",
+        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+        "colorway": CLUSTER_COLOURS,
+        "hovermode": "closest",
+        "hoverlabel": {
+            "bgcolor": INK,
+            "bordercolor": INK,
+            "align": "left",
+            "font": {"family": FONT, "color": "#fff"},
+        },
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "dragmode": False,
+        "xaxis": axis(),
+        "yaxis": axis(),
+    }
+    return {"data": _encode(traces), "layout": _encode(shared | layout)}
+
+
+def escape(text: str) -> str:
+    """Plotly reads tags, entities and `%{...}` in any text."""
+    return html.escape(text, quote=False).replace("%{", "&#37;{").replace("\n", "<br>")
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, str):
+        return escape(value)
+    if isinstance(value, dict):
+        return {key: item if key.endswith("template") else _encode(item) for key, item in value.items()}
+    if hasattr(value, "__array__") and np.ndim(value):
+        array = np.asarray(value)
+        return _typed(array) if array.dtype.kind in "fiu" and array.size else _encode(array.tolist())
+    if isinstance(value, list | tuple):
+        return [_encode(item) for item in value]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _typed(array: np.ndarray[Any, Any]) -> dict[str, str]:
+    kind = "f4" if array.dtype.kind == "f" else "i4"
+    encoded = {"dtype": kind, "bdata": base64.b64encode(array.astype(f"<{kind}").tobytes()).decode()}
+    return encoded | ({"shape": ",".join(map(str, array.shape))} if array.ndim > 1 else {})

@@ -1,0 +1,1 @@
+"""From a stored result to the small tables that pages draw and offer for download."""

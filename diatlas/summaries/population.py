@@ -1,0 +1,132 @@
+"""A run's clustered patients, held as arrays, and the part of them that a reader has selected."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from diatlas.summaries.facets import Facet, Levels, column_facets, measure_facets
+from diatlas.summaries.measures import Measure, Role, panel_measures, patient_measure, patient_measures
+from diatlas.summaries.privacy import is_small
+from models.analysis import Array
+from models.trajectories.result import TrajectoryResult
+from records.vocabulary.terms import Vocabulary
+
+
+def letter(cluster: int) -> str:
+    return chr(ord("A") + cluster)
+
+
+@dataclass(frozen=True)
+class Partition:
+    """The clusters for one k. `labels` and `confidence` have a value per patient."""
+
+    names: list[str]
+    labels: Array
+    confidence: Array
+    verdict: str
+    reason: str
+
+
+class Population:
+    """Built once per run, and never changed. `patients` is the records' table, with the extract's own columns."""
+
+    def __init__(
+        self, result: TrajectoryResult, vocabulary: Vocabulary, patients: pd.DataFrame, limit: int
+    ) -> None:
+        self.result, self.vocabulary, self.limit = result, vocabulary, limit
+        self.size = len(result.patients)
+        self.step_years = result.design.step_months / 12
+        steps = result.patients["steps"].to_numpy(int)
+        owner = np.repeat(np.arange(self.size), steps)
+        measures = [
+            *patient_measures(result.patients),
+            patient_measure("follow_up", "Follow-up", "mean", steps * self.step_years),
+            *panel_measures(result.panel, result.features, vocabulary, owner),
+        ]
+        if (died := result.patients["died"].to_numpy(float)).any():
+            measures.append(patient_measure("died", "Died in the window", "share", died))
+        self.measures = {measure.name: measure for measure in measures}
+        rows = pd.Index(patients["patient_id"].astype(str)).get_indexer(
+            pd.Index(result.patients["patient_id"].astype(str))
+        )
+        self._facets = [*measure_facets(measures), *column_facets(patients.iloc[rows], limit)]
+        self.partitions = {int(k): self._partition(k) for k in result.candidates["k"]}
+
+    def with_role(self, *roles: Role) -> list[Measure]:
+        return [measure for role in roles for measure in self.measures.values() if measure.role == role]
+
+    def facets(self, k: int) -> list[Facet]:
+        partition = self.partitions[k]
+        options = {letter(cluster): name for cluster, name in enumerate(partition.names)}
+        return [Levels("cluster", "Cluster", "Cluster", options, partition.labels), *self._facets]
+
+    def _partition(self, k: int) -> Partition:
+        labels, clusters, candidate = (
+            table[table["k"] == k]
+            for table in (self.result.labels, self.result.clusters, self.result.candidates)
+        )
+        return Partition(
+            names=list(clusters.sort_values("cluster")["name"]),
+            labels=labels["cluster"].to_numpy(np.int8),
+            confidence=labels["confidence"].to_numpy(np.float32),
+            verdict=candidate["verdict"].iloc[0],
+            reason=candidate["reason"].iloc[0],
+        )
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The patients who pass the filters, in `k` clusters. `filters` holds valid choices by facet key."""
+
+    population: Population
+    k: int
+    filters: Mapping[str, Sequence[str]]
+    si: bool = False
+
+    @property
+    def partition(self) -> Partition:
+        return self.population.partitions[self.k]
+
+    @cached_property
+    def matching(self) -> Array:
+        keep = self.partition.labels >= 0
+        for facet in self.population.facets(self.k):
+            if facet.key in self.filters:
+                keep = keep & facet.keeps(self.filters[facet.key])
+        return keep
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.bincount(self.partition.labels[self.matching], minlength=self.k)
+
+    @cached_property
+    def small(self) -> Array:
+        """Per cluster: whether it has too few matching patients to be drawn."""
+        return is_small(self.sizes, self.population.limit)
+
+    @cached_property
+    def clusters(self) -> list[int]:
+        """The clusters that are drawn."""
+        return [int(cluster) for cluster in np.flatnonzero((self.sizes > 0) & ~self.small)]
+
+    @cached_property
+    def groups(self) -> Array:
+        """Each patient's cluster, or `k` for those not drawn. A cluster too small to draw enters no total."""
+        labels = self.partition.labels
+        return np.where(self.matching & ~self.small[labels], labels, self.k).astype(np.intp)
+
+    @property
+    def patients(self) -> int:
+        """How many are drawn."""
+        return int(self.sizes[self.clusters].sum())
+
+    def title(self, cluster: int) -> str:
+        return f"{letter(cluster)} · {self.partition.names[cluster]}"
+
+    def describe(self) -> str:
+        """The filters in words, for the foot of a download."""
+        facets = [facet for facet in self.population.facets(self.k) if facet.key in self.filters]
+        return "; ".join(f"{facet.label}: {facet.describe(self.filters[facet.key])}" for facet in facets)
