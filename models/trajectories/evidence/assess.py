@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from models.trajectories.cohort import months_after
 from models.trajectories.evidence import profiles, prognosis, rivals, silhouettes
 from models.trajectories.evidence.comparisons import compare_clusters
 from models.trajectories.evidence.outcomes import deaths_recorded, follow_outcomes
@@ -26,11 +27,12 @@ def assess(
     """The tables are those of `TrajectoryResult`."""
     labelings = {int(k): labels["cluster"][labels["k"] == k].to_numpy(int) for k in labels["k"].unique()}
     rows = pd.Index(records.patients["patient_id"]).get_indexer(pd.Index(patients["patient_id"]))
-    window = pd.DateOffset(months=design.steps * design.step_months)
-    window_end = (patients["time_zero"] + window).to_numpy("datetime64[s]")
+    window_end = months_after(patients["time_zero"].to_numpy(), design.steps * design.step_months)
     series = patients, features, panel
 
-    first_values = profiles.snapshot(*series, records.vocabulary, "first")
+    first_values = profiles.snapshot(
+        patients, profiles.modelled(features), panel, records.vocabulary, "first"
+    )
     last_values = profiles.standardise(profiles.snapshot(*series, records.vocabulary, "last"))
     clinical = np.hstack([profiles.duration(patients), last_values])
     age_sex = profiles.age_and_sex(patients)

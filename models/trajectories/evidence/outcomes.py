@@ -47,7 +47,7 @@ def follow_outcomes(
                 "competing_death": died & ~event,
             }
         )[at_risk]
-        reason = _obstacle(records, outcome, observed.any(), table)
+        reason = _obstacle(records, outcome, bool(observed.any()), table)
         tables.append(table[:0] if reason else table)
         endpoints.append((outcome, len(table), table["event"].sum() if not reason else None, reason))
     summary = pd.DataFrame(endpoints, columns=["outcome", "patients", "events", "reason"])

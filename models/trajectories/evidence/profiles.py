@@ -11,6 +11,11 @@ from records.vocabulary.terms import Vocabulary
 FOLDS = 5
 
 
+def modelled(features: pd.DataFrame) -> pd.DataFrame:
+    """Those that formed the clusters. A rival to the clusters gets these and no more."""
+    return features[features["modelled"]]
+
+
 def measurement_names(features: pd.DataFrame) -> list[str]:
     return list(features["name"][features["role"] == "measurement"])
 

@@ -89,7 +89,7 @@ def follow_up(
 
 
 def _measured_shares(patients: pd.DataFrame, features: pd.DataFrame, panel: pd.DataFrame) -> Array:
-    masks = panel[[f"{name}_measured" for name in profiles.measurement_names(features)]]
+    masks = panel[[f"{name}_measured" for name in profiles.measurement_names(profiles.modelled(features))]]
     return masks.groupby(profiles.panel_rows(patients, panel)).mean().to_numpy(float)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from models.analysis import Array
 from models.gower import Gower, Kind
-from models.trajectories.evidence.profiles import flag_names, measurement_names, panel_rows
+from models.trajectories.evidence.profiles import flag_names, measurement_names, modelled, panel_rows
 
 PROBES = 800
 """The most patients whose width is computed in an interval. Each is compared with everyone in it."""
@@ -15,8 +15,8 @@ _MOST_LEVELS = 10
 
 def key_measurements(features: pd.DataFrame, panel: pd.DataFrame) -> list[str]:
     """HbA1c and BMI. In records with neither, the two most measured variables, continuous ones first."""
-    names = measurement_names(features)
-    if keys := [name for name in ("hba1c", "bmi") if name in names and panel[f"{name}_measured"].any()]:
+    names = measurement_names(modelled(features))
+    if keys := [name for name in names if name in ("hba1c", "bmi") and panel[f"{name}_measured"].any()]:
         return keys
     measured = {name: panel[name][panel[f"{name}_measured"]] for name in names}
     return sorted(names, key=lambda n: (measured[n].nunique() <= _MOST_LEVELS, -len(measured[n])))[:2]
@@ -43,7 +43,7 @@ def interval_silhouettes(
     frame = panel.loc[seen, keys + flags].assign(
         **{n: patients[n].to_numpy()[who] for n in ("age", "duration")}
     )
-    kinds: dict[str, Kind] = {name: "binary" if name in flags else "numeric" for name in frame}
+    kinds: dict[str, Kind] = {name: "binary" if name in flags else "numeric" for name in frame.columns}
     gower = Gower(kinds).fit(frame)
     rows = gower.transform(frame)
 
