@@ -43,8 +43,8 @@ def file_name(card: Card, view: View) -> str:
     return f"diatlas-{card.name}" + ("-synthetic" if view.run and view.run.manifest.synthetic else "")
 
 
-def filters_in_words(page: Page, view: View) -> str:
-    return view.selected.describe() if view.selected and page.filtered else ""
+def filters_in_words(card: Card, page: Page, view: View) -> str:
+    return view.selected.describe() if view.selected and page.filtered and card.filtered else ""
 
 
 def _card(card: Card, page: Page, view: View) -> html.Section:
@@ -63,7 +63,7 @@ def _card(card: Card, page: Page, view: View) -> html.Section:
         tag("p.withheld", withheld) if withheld else None,
         _downloads(card, page, view, [caption, withheld]),
     )
-    parts: list[Any] = [markup(head, _key(view) if card.key else None)]
+    parts: list[Any] = [markup(head, _key(view, page.filtered and card.filtered) if card.key else None)]
     if figure := card.figure:
         figure = figure | {"layout": figure["layout"] | ({"showlegend": False} if card.key else {})}
         parts.append(graph(figure, card.name, zoom=card.zoom))
@@ -71,16 +71,17 @@ def _card(card: Card, page: Page, view: View) -> html.Section:
     return html.Section(parts, id=f"card-{card.name}", className="card half" if card.half else "card")
 
 
-def _key(view: View) -> Tag:
+def _key(view: View, filtered: bool) -> Tag:
     names = view.selection.partition.names
-    return tag("ul.key", (tag("li", badge(cluster), names[cluster]) for cluster in view.selection.clusters))
+    clusters = view.selection.clusters if filtered else range(len(names))
+    return tag("ul.key", (tag("li", badge(cluster), names[cluster]) for cluster in clusters))
 
 
 def _downloads(card: Card, page: Page, view: View, notes: list[str]) -> Tag:
     synthetic = SYNTHETIC if view.run and view.run.manifest.synthetic else ""
     lines = [
         line
-        for note in [*notes, filters_in_words(page, view), synthetic]
+        for note in [*notes, filters_in_words(card, page, view), synthetic]
         for line in textwrap.wrap(note, 165)
     ]
     text = {"name": file_name(card, view), "title": escape(card.title), "caption": escape("\n".join(lines))}

@@ -1,10 +1,11 @@
 """Controls. Each only says how it edits the address, and `assets/address.js` does that."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from urllib.parse import urlencode
 
 from dashboard.markup import Child, Tag, icon, tag
 from diatlas.figures.style import CLUSTER_COLOURS, ink_on
+from diatlas.summaries.measures import HEADINGS, Measure
 from diatlas.summaries.population import letter
 
 VERDICTS = {"distinct": "Distinct groups", "weak": "Weak groups", "none": "No distinct groups"}
@@ -53,6 +54,16 @@ def picker(key: str, label: str, groups: Mapping[str, Mapping[str, str]], chosen
         if options
     )
     return menu(label, [tag("span.muted", label), tag("span.chosen", face)], rows, style="closes")
+
+
+def measure_picker(
+    key: str, label: str, measures: Sequence[Measure], chosen: str, first: Mapping[str, str] | None = None
+) -> Tag:
+    groups = {
+        heading: {measure.name: measure.label for measure in measures if measure.role == role}
+        for role, heading in HEADINGS.items()
+    }
+    return picker(key, label, {"": first or {}, **groups}, chosen)
 
 
 def badge(cluster: int) -> Tag:

@@ -9,7 +9,7 @@ Child = Tag | str | None | Iterable["Child"]
 
 
 def tag(name: str, *children: Child, **attributes: object) -> Tag:
-    """An element, as in `tag("p.note", "Text", data_set="k=3")`. Attributes are spelt as React spells them."""
+    """An element, as in `tag("p.note", "Text", data_set="k=3")`. Attributes take React's spelling."""
     element, *classes = name.split(".")
     props = {key.replace("_", "-"): value for key, value in attributes.items() if value is not None}
     if classes:

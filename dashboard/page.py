@@ -33,6 +33,8 @@ class Card:
     controls: Child = None
     key: bool = False
     """Shows the clusters' colours and names, in place of the figure's own legend."""
+    filtered: bool = True
+    """False where the card describes everyone, on a page that otherwise follows the filters."""
     half: bool = False
     """Shares a row with another card, on a wide screen."""
     zoom: bool = False
@@ -54,7 +56,7 @@ class Page:
     title: str
     render: Callable[[View], Sheet]
     analysis: Analysis[Any, Any] | None = None
-    """The page is drawn once this is done, and then cached. Without one it is always drawn, and never cached."""
+    """The page is drawn once this is done, and cached. Without one it is always drawn, and never cached."""
     filtered: bool = True
     """False where the page describes everyone, whatever the filters."""
     controls: tuple[str, ...] = ()

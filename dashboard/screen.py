@@ -1,8 +1,6 @@
 """Decides what an address shows: a page, or the reason why there is none."""
 
 import hashlib
-import logging
-import traceback
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,6 +13,7 @@ from dashboard.filters import filter_bar
 from dashboard.markup import Child, Tag, markup, tag
 from dashboard.page import Page
 from dashboard.view import View, select
+from diatlas.faults import log_fault
 from diatlas.runs import jobs
 from diatlas.runs.store import Home, Run
 from models.trajectories.analysis import TRAJECTORIES
@@ -22,7 +21,6 @@ from records.errors import InputError
 
 CACHED_SHEETS = 200
 LARGEST_CACHED_BYTES = 400_000
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def resolve(page: Page, view: View, runs: list[Run]) -> Screen:
         if outcome.status == "failed":
             return Screen(view, states.failed(view, outcome.reason))
         if page.analysis is not TRAJECTORIES:
-            return Screen(view)
+            return Screen(replace(view, shared={**view.shared, "run": [run.name]}))
         checked = select(view, run)
     except InputError as error:
         return Screen(view, states.problem(view, "This run cannot be opened", str(error)))
@@ -80,8 +78,7 @@ def draw(page: Page, screen: Screen, cache: Cache) -> tuple[Tag | None, list[Any
     try:
         sheet = draw_sheet(page.render(view), page, view, _notices(page, screen))
     except Exception as error:
-        # An error's message may quote patient data; its type and place cannot.
-        _log.error("%s\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
+        log_fault(error)
         words = (
             "This is a fault in Diatlas, and your run is unharmed. The server's log says where it happened."
         )

@@ -1,7 +1,5 @@
 """What stands in a page's place when it has nothing to show."""
 
-import math
-
 import pandas as pd
 
 from dashboard.controls import link
@@ -9,6 +7,7 @@ from dashboard.markup import Child, Tag, tag
 from dashboard.tables import attrition_table
 from dashboard.view import View
 from diatlas.runs.status import JobStatus
+from diatlas.summaries.privacy import protect_attrition
 
 
 def state(kind: str, title: str, *children: Child) -> Tag:
@@ -31,14 +30,6 @@ def no_runs(view: View) -> Tag:
 
 
 def fitting(job: JobStatus, *, synthetic: bool) -> Tag:
-    left = ""
-    if job.seconds_left is not None:
-        seconds = 5 * math.ceil(max(job.seconds_left, 1) / 5)
-        left = (
-            f" · about {seconds} seconds left"
-            if seconds < 100
-            else f" · about {round(seconds / 60)} minutes left"
-        )
     subject = "a cohort of synthetic patients" if synthetic else f"“{job.name}”"
     return state(
         "fitting",
@@ -53,14 +44,14 @@ def fitting(job: JobStatus, *, synthetic: bool) -> Tag:
         ),
         tag(
             "p.stage",
-            tag("strong", "Waiting for another fit to finish" if job.state == "queued" else job.stage),
-            tag("span", f"{job.fraction:.0%}{left}"),
+            tag("strong", "Waiting for another fit to finish" if job.state == "queued" else job.doing),
+            tag("span", f"{job.fraction:.0%}"),
         ),
     )
 
 
 def skipped(view: View, reason: str | None, attrition: pd.DataFrame | None) -> Tag:
-    steps = None if attrition is None else attrition_table(attrition)
+    steps = None if attrition is None else attrition_table(protect_attrition(attrition, view.limit).table)
     return state("skipped", "This analysis was skipped", tag("p", reason), steps, _to_data(view))
 
 

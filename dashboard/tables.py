@@ -1,11 +1,12 @@
 """The one table."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dashboard.markup import Child, Tag, tag
+from diatlas.summaries.wording import number
 
 
 def table(
@@ -23,20 +24,22 @@ def row(cells: Sequence[Child], *, text: int = 1, style: str = "") -> Tag:
     return tag(f"tr.{style}", tag("th.text", cells[0], scope="row"), others)
 
 
-def count(patients: Any) -> str:
+def count(patients: float) -> str:
     """A number of patients, or a dash where it is withheld."""
-    return "–" if pd.isna(patients) else f"{patients:,.0f}"
+    return number(patients, 0)
 
 
 def attrition_table(attrition: pd.DataFrame) -> Tag:
     """Who is left after each rule of eligibility."""
-    everyone = max(float((attrition["remaining"] + attrition["removed"]).max()), 1)
+    everyone = max(attrition[["remaining", "removed"]].sum(axis=1).max(), 1)
     rows = (
         [
             [step["rule"], tag("span.aside", step["note"]) if step["note"] else None],
-            "" if step["removed"] == 0 else count(-step["removed"]).replace("-", "−"),
+            "" if step["removed"] == 0 else number(-step["removed"], 0),
             count(step["remaining"]),
-            tag("span.meter", tag("i", style={"width": f"{step['remaining'] / everyone:.1%}"})),
+            tag(
+                "span.meter", tag("i", style={"width": f"{np.nan_to_num(step['remaining']) / everyone:.1%}"})
+            ),
         ]
         for step in attrition.to_dict("records")
     )

@@ -1,8 +1,10 @@
 """The pages, in the order of the navigation bar. The first is the home page."""
 
 from dashboard.page import Page
-from dashboard.pages import clusters
+from dashboard.pages import clusters, latent, trajectories
 
 PAGES: list[Page] = [
     clusters.PAGE,
+    trajectories.PAGE,
+    latent.PAGE,
 ]

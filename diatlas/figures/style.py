@@ -40,6 +40,8 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
         "gridcolor": GRID,
         "linecolor": RULE,
         "zeroline": False,
+        "showline": False,
+        "ticks": "",
         "automargin": True,
         "fixedrange": True,
         "ticklabelstandoff": 6,
@@ -49,6 +51,18 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
 def label(text: str, x: float, y: float, **settings: Any) -> dict[str, Any]:
     """An annotation without an arrow."""
     return {"text": text, "x": x, "y": y, "showarrow": False, "font": {"size": 12, "color": INK}} | settings
+
+
+def colour_of(cluster: str) -> str:
+    """By the cluster's letter."""
+    return CLUSTER_COLOURS[ord(cluster) - ord("A")]
+
+
+def cluster_tag(cluster: str, x: float, y: float, **settings: Any) -> dict[str, Any]:
+    """A cluster's letter on its colour, so that no chart relies on colour alone."""
+    colour = colour_of(cluster)
+    font = {"size": 11, "weight": 600, "color": ink_on(colour)}
+    return label(cluster, x, y, font=font, bgcolor=colour, width=16, height=16, borderpad=0) | settings
 
 
 def figure(traces: list[dict[str, Any]], height: int = 380, **layout: Any) -> Figure:

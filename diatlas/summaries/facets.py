@@ -80,7 +80,7 @@ def measure_facets(measures: Iterable[Measure]) -> Iterator[Facet]:
 
 
 def column_facets(patients: pd.DataFrame, limit: int) -> Iterator[Facet]:
-    """The extract's own columns. A value that could name someone is never offered, since it would enter links."""
+    """The extract's own columns. A value that could name someone is never offered: it would enter links."""
     for name in patients.columns.difference(list(_STANDARD_COLUMNS), sort=False):
         column = patients[name]
         key, label = f"column.{name}", (name[:1].upper() + name[1:]).replace("_", " ")

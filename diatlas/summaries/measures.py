@@ -1,7 +1,8 @@
 """Everything that a patient can be described by, as arrays that are quick to summarise."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,7 +12,8 @@ from models.analysis import Array
 from records.vocabulary.terms import Unit, Variable, Vocabulary
 
 Role = Literal["patient", "measurement", "condition", "drug"]
-Statistic = Literal["mean", "median", "share"]
+Statistic = Literal["mean", "median", "share", "count"]
+HEADINGS = {"patient": "Patients", "measurement": "Measurements", "condition": "Conditions", "drug": "Drugs"}
 YEARS = Unit(symbol="years")
 PERCENT = Unit(symbol="%", factor=100, decimals=0)
 
@@ -23,6 +25,16 @@ class Series:
     patient: Array
     time: Array
     value: Array
+
+    @cached_property
+    def patients(self) -> Array:
+        """Those with any observation."""
+        return np.flatnonzero(np.bincount(self.patient))
+
+    @cached_property
+    def ascending(self) -> Array:
+        """The order of the values."""
+        return np.argsort(self.value)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +50,11 @@ class Measure:
     first: Array
     series: Series | None = None
     variable: Variable | None = None
-    plain_unit: Unit = field(default=PERCENT)
+    plain_unit: Unit = PERCENT
 
     def unit(self, *, si: bool) -> Unit:
+        if self.variable and self.variable.levels:  # stored from 0, but read from 1
+            return Unit(symbol=f"of {len(self.variable.levels)}", offset=1)
         return self.variable.unit(si=si) if self.variable else self.plain_unit
 
 
@@ -48,8 +62,8 @@ def patient_measures(patients: pd.DataFrame) -> Iterator[Measure]:
     """What is known of each patient apart from the series; whatever the extract lacks is left out."""
     sex = patients["sex"]
     known: list[tuple[str, str, Statistic, pd.Series[float]]] = [
-        ("age", "Age", "mean", patients["age"]),
         ("women", "Women", "share", (sex == "female").astype(float).where(sex.notna())),
+        ("age", "Age", "mean", patients["age"]),
         ("age_at_onset", "Age at diagnosis", "mean", patients["age_at_onset"]),
         ("duration", "Disease duration", "mean", patients["duration"]),
     ]
@@ -65,32 +79,29 @@ def patient_measure(name: str, label: str, statistic: Statistic, values: Array) 
 
 
 def panel_measures(
-    panel: pd.DataFrame, features: pd.DataFrame, vocabulary: Vocabulary, owner: Array
+    panel: pd.DataFrame, features: pd.DataFrame, vocabulary: Vocabulary, patients: pd.DataFrame
 ) -> Iterator[Measure]:
-    """A measure per feature, or per level of a nominal one. `owner` is each panel row's patient."""
+    """A measure per feature that anyone has a record of."""
     step = panel["step"].to_numpy(np.int16)
-    patients = int(owner[-1]) + 1
+    size = len(patients)
+    owner = np.repeat(np.arange(size), patients["steps"].to_numpy(int))
+    # Before someone enters the records, a drug or a diagnosis is unknown, not absent.
+    entered = np.flatnonzero(step >= patients["entry"].to_numpy(int)[owner])
+    followed = owner[entered], step[entered]
     for name, role in zip(features["name"], features["role"], strict=True):
         label = vocabulary.label(name)
         if role != "measurement":
             yield _measure(
-                name, label, role, "share", Series(owner, step, panel[name].to_numpy(bool)), patients
+                name, label, role, "share", Series(*followed, panel[name].to_numpy(bool)[entered]), size
             )
-            continue
-        rows = np.flatnonzero(panel[f"{name}_measured"].to_numpy(bool))
-        if not len(rows):
-            continue
-        variable, values = vocabulary.variables[name], panel[name].to_numpy(float)[rows]
-        seen = owner[rows], step[rows]
-        if variable.kind == "nominal":
-            for position, level in enumerate(variable.levels):
-                series = Series(*seen, np.rint(values) == position)
-                yield _measure(f"{name}.{position}", f"{label}: {level}", role, "share", series, patients)
-        elif variable.kind == "binary":
-            yield _measure(name, label, role, "share", Series(*seen, values >= 0.5), patients)
-        else:
-            statistic: Statistic = "median" if variable.skewed else "mean"
-            yield _measure(name, label, role, statistic, Series(*seen, values), patients, variable)
+        elif len(rows := np.flatnonzero(panel[f"{name}_measured"].to_numpy(bool))):
+            variable, values = vocabulary.variables[name], panel[name].to_numpy()[rows].astype(float)
+            seen = owner[rows], step[rows]
+            if variable.kind == "binary":
+                yield _measure(name, label, role, "share", Series(*seen, values >= 0.5), size)
+            else:
+                statistic: Statistic = "median" if variable.skewed else "mean"
+                yield _measure(name, label, role, statistic, Series(*seen, values), size, variable)
 
 
 def _measure(
@@ -111,3 +122,16 @@ def _measure(
     first[series.patient[starts]] = series.value[starts]
     overall = np.ceil(mean) if statistic == "share" else mean
     return Measure(name, label, role, statistic, overall, first, series, variable)
+
+
+def by_year_of_duration(measure: Measure, duration: Array, step_years: float, years: int) -> Series:
+    """A value per patient and year since diagnosis, so that someone measured twice in a year counts once."""
+    series = measure.series
+    assert series is not None
+    year = np.floor(duration[series.patient] + (series.time + 0.5) * step_years)
+    rows = np.flatnonzero((year >= 0) & (year < years))
+    patient, time = series.patient[rows], year[rows].astype(np.int16)
+    begins = np.diff(patient * years + time, prepend=-1) != 0
+    group = np.cumsum(begins) - 1
+    mean = np.bincount(group, series.value[rows]) / np.bincount(group)
+    return Series(patient[begins], time[begins], mean > 0 if measure.statistic == "share" else mean)

@@ -8,7 +8,15 @@ import numpy as np
 import pandas as pd
 
 from diatlas.summaries.facets import Facet, Levels, column_facets, measure_facets
-from diatlas.summaries.measures import Measure, Role, panel_measures, patient_measure, patient_measures
+from diatlas.summaries.measures import (
+    Measure,
+    Role,
+    Series,
+    by_year_of_duration,
+    panel_measures,
+    patient_measure,
+    patient_measures,
+)
 from diatlas.summaries.privacy import is_small
 from models.analysis import Array
 from models.trajectories.result import TrajectoryResult
@@ -31,7 +39,7 @@ class Partition:
 
 
 class Population:
-    """Built once per run, and never changed. `patients` is the records' table, with the extract's own columns."""
+    """Built once per run, and shared by all readers. `patients` is the records' table."""
 
     def __init__(
         self, result: TrajectoryResult, vocabulary: Vocabulary, patients: pd.DataFrame, limit: int
@@ -40,11 +48,10 @@ class Population:
         self.size = len(result.patients)
         self.step_years = result.design.step_months / 12
         steps = result.patients["steps"].to_numpy(int)
-        owner = np.repeat(np.arange(self.size), steps)
         measures = [
             *patient_measures(result.patients),
             patient_measure("follow_up", "Follow-up", "mean", steps * self.step_years),
-            *panel_measures(result.panel, result.features, vocabulary, owner),
+            *panel_measures(result.panel, result.features, vocabulary, result.patients),
         ]
         if (died := result.patients["died"].to_numpy(float)).any():
             measures.append(patient_measure("died", "Died in the window", "share", died))
@@ -54,6 +61,17 @@ class Population:
         )
         self._facets = [*measure_facets(measures), *column_facets(patients.iloc[rows], limit)]
         self.partitions = {int(k): self._partition(k) for k in result.candidates["k"]}
+        self._duration = result.patients["duration"].to_numpy(float, na_value=np.nan)
+        reached = (self._duration + steps * self.step_years)[~np.isnan(self._duration)]
+        # The axis of duration stops where nine in ten have left: beyond, a few patients would set its scale.
+        self.duration_years = int(np.clip(np.ceil(np.quantile(reached, 0.9)), 0, 100)) if len(reached) else 0
+        self._by_duration: dict[str, Series] = {}
+
+    def by_duration(self, measure: Measure) -> Series:
+        if measure.name not in self._by_duration:
+            series = by_year_of_duration(measure, self._duration, self.step_years, self.duration_years)
+            self._by_duration[measure.name] = series
+        return self._by_duration[measure.name]
 
     def with_role(self, *roles: Role) -> list[Measure]:
         return [measure for role in roles for measure in self.measures.values() if measure.role == role]
@@ -125,6 +143,14 @@ class Selection:
 
     def title(self, cluster: int) -> str:
         return f"{letter(cluster)} · {self.partition.names[cluster]}"
+
+    @property
+    def titles(self) -> dict[str, str]:
+        """Of the drawn clusters, by letter."""
+        return {letter(cluster): self.title(cluster) for cluster in self.clusters}
+
+    def decimals(self, measure: str) -> int:
+        return self.population.measures[measure].unit(si=self.si).decimals
 
     def describe(self) -> str:
         """The filters in words, for the foot of a download."""

@@ -61,6 +61,30 @@ def protect(
     return Summary(pd.DataFrame(columns | {"withheld": reason}), limit)
 
 
+def protect_attrition(attrition: pd.DataFrame, limit: int) -> Summary:
+    """Joins a rule that removes too few people to the next that removes any, or else to the one before.
+    Blanking its count would not do, since the numbers remaining give it away."""
+    removed, rows, row, pooled = attrition["removed"].to_numpy(), [], 0, 0
+    for count in removed:
+        pooled += count
+        rows.append(row)
+        if not is_small(pooled, limit):
+            row, pooled = row + 1, 0
+    if pooled:
+        removing = [earlier for earlier, count in zip(rows, removed, strict=True) if count and earlier < row]
+        rows = [min(each, removing[-1] if removing else 0) for each in rows]
+    joined = attrition.groupby(np.array(rows)).agg(
+        rule=("rule", "; ".join),
+        removed=("removed", "sum"),
+        remaining=("remaining", "last"),
+        note=("note", lambda notes: " ".join(filter(None, notes))),
+    )
+    small = is_small(joined[["removed", "remaining"]], limit)
+    joined[["removed", "remaining"]] = joined[["removed", "remaining"]].mask(small)
+    withheld = small.any(axis=1) | (np.bincount(rows) > 1)
+    return Summary(joined.assign(withheld=np.where(withheld, SMALL_GROUP, "")), limit)
+
+
 def without_groups(table: pd.DataFrame) -> Summary:
     """For a table whose rows are no groups of patients: a model's scores, or the points of a map."""
     return Summary(table, 0)

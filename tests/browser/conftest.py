@@ -1,4 +1,4 @@
-"""A real server under a URL prefix, and Chromium. Any console error or request to another host fails a test."""
+"""A real server under a URL prefix, and Chromium. A console error or a foreign request fails a test."""
 
 import shutil
 import threading

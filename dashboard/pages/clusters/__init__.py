@@ -1,0 +1,96 @@
+"""Clusters: who each group is."""
+
+from dashboard.controls import link, verdict_label
+from dashboard.markup import tag
+from dashboard.page import Card, Page, Sheet
+from dashboard.pages.clusters.portraits import portraits
+from dashboard.pages.clusters.table_one import table_one
+from dashboard.tables import attrition_table
+from dashboard.view import View
+from diatlas.figures.profile import profile_figure
+from diatlas.summaries.comparison import profile
+from diatlas.summaries.population import Selection
+from diatlas.summaries.privacy import Summary, protect_attrition
+from diatlas.summaries.wording import in_sentence, listed
+from models.trajectories.analysis import TRAJECTORIES
+
+
+def render(view: View) -> Sheet:
+    selection = view.selection
+    partition = selection.partition
+    summary = profile(
+        selection, selection.population.with_role("patient", "measurement", "condition", "drug")
+    )
+    evidence = link(view.link("evidence"), "See the evidence")
+    return Sheet(
+        finding(selection, summary),
+        [portraits(view, summary), _profile(selection, summary), table_one(view), _included(selection)],
+        lead=tag("p.lead", verdict_label(partition.verdict), partition.reason, " ", evidence),
+    )
+
+
+def finding(selection: Selection, summary: Summary) -> str:
+    k, shown = selection.k, f"{selection.patients:,} patients"
+    if len(selection.clusters) == 1:
+        return f"The {shown} shown are all in cluster {selection.title(selection.clusters[0])}."
+    table = summary.table[summary.table["role"] != "patient"]
+    # Weighted by size, so that one small and unusual cluster does not speak for all.
+    spread = (table["difference"].abs() * table["patients"]).groupby(table["label"]).sum()
+    labels = [in_sentence(label) for label in spread[spread > 0].nlargest(2).index.astype(str)]
+    differ = f" that differ most in {listed(labels)}" if labels else ""
+    if selection.filters:
+        return f"The {shown} shown fall into {len(selection.clusters)} clusters{differ}."
+    everyone = f"{selection.population.size:,} patients"
+    if selection.partition.verdict == "none":
+        return f"{everyone} form a continuum, cut here into {k} slices{differ}."
+    return f"{everyone} fall into {k} {'loose ' * (selection.partition.verdict == 'weak')}clusters{differ}."
+
+
+def _profile(selection: Selection, summary: Summary) -> Card:
+    summary = Summary(summary.table[summary.table["role"] != "patient"].drop(columns="sex"), summary.limit)
+    decimals = {name: selection.decimals(name) for name in selection.population.measures}
+    return Card(
+        name="profile",
+        title="What sets each cluster apart",
+        units="Averages and shares over the whole window",
+        denominator=f"{selection.patients:,} patients",
+        how=(
+            "Read down a column to see a cluster. A measurement is first averaged within each patient, from "
+            "measured values only; the cell gives the mean of those averages, or their median for a skewed "
+            "variable. A percentage is the share who had the condition, drug or finding at any time in the "
+            "window. Colour is the standardised difference from the other clusters shown: red is higher and "
+            "blue lower, which is not the same as worse and better. Filter by sex to see women or men "
+            "alone."
+        ),
+        summary=summary,
+        figure=profile_figure(summary, decimals, selection.titles),
+        key=True,
+    )
+
+
+def _included(selection: Selection) -> Card:
+    result = selection.population.result
+    design = result.design
+    attrition = protect_attrition(result.attrition, selection.population.limit)
+    window = f"A series has up to {design.steps} steps of {design.step_months} months."
+    notes = tag(
+        "div.notes",
+        tag("h3", "How the series were built"),
+        (tag("p", note) for note in (window, *design.notes)),
+    )
+    return Card(
+        name="attrition",
+        title="Who was included",
+        denominator=f"All {len(result.patients):,} eligible patients, whatever the filters",
+        how=(
+            "The rules apply in order, and each person is counted under the first one that they fail. A "
+            "rule that removes only a few people shares a row with its neighbour. The clusters describe "
+            "only those who remain, who tend to be seen more often than those who do not."
+        ),
+        summary=attrition,
+        filtered=False,
+        body=tag("div.included", attrition_table(attrition.table), notes),
+    )
+
+
+PAGE = Page("clusters", "Clusters", render, TRAJECTORIES, controls=("cells",))

@@ -1,0 +1,149 @@
+"""A card for each cluster."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dashboard.controls import badge, link
+from dashboard.markup import Child, Tag, tag
+from dashboard.page import Card
+from dashboard.view import View
+from diatlas.figures.style import CLUSTER_COLOURS
+from diatlas.summaries.courses import courses
+from diatlas.summaries.population import Selection, letter
+from diatlas.summaries.privacy import Summary
+from diatlas.summaries.wording import estimate, number, quantity
+from models.analysis import Array
+
+STABLE, DISSOLVED = 0.75, 0.5
+_WHO = {"patient.age": "Mean age {:.0f}", "patient.women": "{:.0f}% women"}
+_KEY_VALUES = 4
+Row = Mapping[Any, Any]
+
+
+def portraits(view: View, summary: Summary) -> Card:
+    """`summary` is the profile of every measure."""
+    selection = view.selection
+    result = selection.population.result
+    rows = summary.table.to_dict("records")
+    traits = result.traits[result.traits["k"] == selection.k].to_dict("records")
+    jaccard = result.clusters[result.clusters["k"] == selection.k].set_index("cluster")["jaccard"]
+    sparklines = _sparklines(view)
+    cards = []
+    for cluster in selection.clusters:
+        own = {row["measure"]: row for row in rows if row["cluster"] == letter(cluster)}
+        phrases = [trait["phrase"] for trait in traits if trait["cluster"] == cluster][:4]
+        size = int(selection.sizes[cluster])
+        name = tag("h3", selection.partition.names[cluster])
+        cards.append(
+            tag(
+                "article.portrait",
+                tag(
+                    "header",
+                    badge(cluster),
+                    tag(
+                        "div", name, tag("p.caption", f"{size:,} patients · {size / selection.patients:.0%}")
+                    ),
+                ),
+                tag("ul.traits", (tag("li", phrase) for phrase in phrases)),
+                sparklines.get(cluster) or tag("div"),
+                _key_values(selection, own),
+                tag("footer", tag("span", _who(own)), _stability(jaccard[cluster])),
+                style={"--colour": CLUSTER_COLOURS[cluster]},
+                aria_label=f"Cluster {letter(cluster)}",
+            )
+        )
+    # Four across where that leaves fewer gaps in the last row than three.
+    columns = len(cards) if len(cards) in (2, 4) else 4 if -len(cards) % 4 < -len(cards) % 3 else 3
+    names = {letter(cluster): name for cluster, name in enumerate(selection.partition.names)}
+    return Card(
+        name="clusters",
+        title="The clusters",
+        denominator=f"{selection.patients:,} patients",
+        how=(
+            "The line is the cluster's course, with the others in grey, all on one scale. Under it are the "
+            "values over the whole window in which it differs most: a bar to the right means higher than in "
+            "the other clusters shown. Stability says how well the cluster is found again in resampled "
+            f"patients, from 0 to 1; {STABLE} or more is stable. Names, traits and stability describe the "
+            "whole cluster, whatever the filters."
+        ),
+        summary=Summary(summary.table.assign(name=summary.table["cluster"].map(names)), summary.limit),
+        body=tag("div.portraits", cards, style={"--columns": columns}),
+    )
+
+
+def _who(own: Mapping[str, Row]) -> str:
+    known = {name: row["value"] for name, row in own.items() if not math.isnan(row["value"])}
+    return " · ".join(words.format(known[name]) for name, words in _WHO.items() if name in known)
+
+
+def _key_values(selection: Selection, own: Mapping[str, Row]) -> Tag:
+    """The values in which the cluster differs most from the others shown, each with a bar for how much."""
+    known = [row for row in own.values() if row["role"] != "patient" and not math.isnan(row["value"])]
+    known.sort(key=lambda row: -abs(np.nan_to_num(row["difference"])))
+    lines = []
+    for row in known[:_KEY_VALUES]:
+        difference = float(np.clip(np.nan_to_num(row["difference"]), -2, 2))
+        bar = tag(
+            "i",
+            style={"left": f"{50 + 25 * min(difference, 0):.0f}%", "width": f"{25 * abs(difference):.0f}%"},
+        )
+        value = estimate(row, selection.decimals(row["measure"]), selection.population.limit)
+        unit = None if row["statistic"] == "share" else tag("small", quantity("", row["unit"]))
+        hint = f"Standardised difference from the other clusters: {number(row['difference'], 2, signed=True)}"
+        lines += [
+            tag("dt", row["label"], title=row["label"]),
+            tag("dd", value, unit),
+            tag("dd.lean", bar, title=hint),
+        ]
+    return tag("dl", lines)
+
+
+def _stability(jaccard: float) -> Child:
+    if math.isnan(jaccard):
+        return None
+    word = "Stable" if jaccard >= STABLE else "Uncertain" if jaccard > DISSOLVED else "Unstable"
+    hint = "How well the cluster is found again in resampled patients, from 0 to 1 (mean Jaccard index)"
+    return tag(f"span.stability.{word.lower()}", f"{word} ", tag("span.muted", f"{jaccard:.2f}"), title=hint)
+
+
+def _sparklines(view: View) -> dict[int, Tag]:
+    """The first measurement's course, each cluster's against the others', all on one scale."""
+    selection = view.selection
+    numeric = [measure for measure in selection.population.with_role("measurement") if measure.variable]
+    if not numeric:
+        return {}
+    measure = numeric[0]
+    table = courses(selection, [measure], "study", median=measure.statistic == "median").table
+    values = table["value"].to_numpy(float).reshape(len(selection.clusters), -1)
+    if np.isnan(values).all():
+        return {}
+    low, high = np.nanmin(values), np.nanmax(values)
+    paths = [_path(38 - 36 * (line - low) / (high - low or 1)) for line in values]
+    unit = measure.unit(si=selection.si)
+    address = view.link("trajectories", {**view.shared, "variable": [measure.name]})
+    drawn = {}
+    for cluster, line, path in zip(selection.clusters, values, paths, strict=True):
+        known = line[~np.isnan(line)]
+        ends = " → ".join(number(end, unit.decimals) for end in known[[0, -1]]) if len(known) > 1 else "–"
+        lines = tag("path.others", d="".join(paths)), tag("path", d=path)
+        drawn[cluster] = link(
+            address,
+            tag(
+                "p",
+                tag("span.muted", f"{measure.label} over time"),
+                tag("span", ends, tag("small", quantity("", unit.symbol))),
+            ),
+            tag("svg", lines, viewBox="0 0 100 40", preserveAspectRatio="none", aria_hidden="true"),
+            style="spark",
+        )
+    return drawn
+
+
+def _path(heights: Array) -> str:
+    """An SVG path that breaks where a value is withheld."""
+    joined = np.r_[False, ~np.isnan(heights[:-1])]
+    points = zip(np.linspace(0, 100, len(heights)), heights, joined, strict=True)
+    return "".join(f"{'L' if join else 'M'}{x:.1f} {y:.1f}" for x, y, join in points if not math.isnan(y))

@@ -1,0 +1,99 @@
+"""Table 1: the patients at the start, by cluster and sex."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from dashboard.controls import badge, switch
+from dashboard.markup import Child, Tag, tag
+from dashboard.page import Card
+from dashboard.tables import row, table
+from dashboard.view import View
+from diatlas.summaries.comparison import EVERYONE, baseline
+from diatlas.summaries.population import Selection
+from diatlas.summaries.wording import estimate, number
+
+NOTABLE = 0.5
+_CELLS = {"values": "Values", "differences": "Standardised differences"}
+Cell = Mapping[Any, Any]
+
+
+def table_one(view: View) -> Card:
+    selection = view.selection
+    summary = baseline(selection)
+    shown = view.choice("cells", _CELLS)
+    head: list[Child] = [
+        tag("span.unseen", "Characteristic"),
+        *(
+            tag("span", badge(cluster), title=selection.partition.names[cluster])
+            for cluster in selection.clusters
+        ),
+        "All",
+        tag(
+            "abbr",
+            "Largest SMD",
+            title="The largest standardised difference between a cluster and the others",
+        ),
+    ]
+    rows = []
+    for role, section in groupby(summary.table.to_dict("records"), lambda cell: cell["role"]):
+        if role == "measurement":
+            rows.append(
+                tag("tr.section", tag("th.text", "First measured value", colSpan=len(head), scope="colgroup"))
+            )
+        for _, cells in groupby(section, lambda cell: (cell["measure"], cell["sex"])):
+            rows.append(_row(selection, list(cells), differences=shown == "differences"))
+    return Card(
+        name="table-1",
+        title="Table 1. The patients at the start",
+        units="Mean ± SD, median (quartiles) or share",
+        denominator=f"{selection.patients:,} patients",
+        how=(
+            "A standardised difference (SMD) is the gap between a cluster and the other clusters shown, in "
+            f"standard deviations: 0.2 is small and 0.8 large. Cells at {NOTABLE} or beyond are in bold. "
+            "Skewed variables are compared on a log scale. Each cell uses the patients for whom the value "
+            "is known; point at it for their number. There are no p-values, because the clusters were made "
+            "from these measurements."
+        ),
+        summary=summary,
+        body=table(head, rows, style="table-one"),
+        controls=switch("cells", "Cells", _CELLS, shown),
+    )
+
+
+def _row(selection: Selection, cells: Sequence[Cell], *, differences: bool) -> Tag:
+    first = cells[0]
+    unit = first["unit"] if first["statistic"] != "share" else ""
+    name = (
+        [first["label"], " ", tag("span.muted", unit)] if first["sex"] == EVERYONE else first["sex"].title()
+    )
+    largest = max(
+        (abs(cell["difference"]) for cell in cells if not math.isnan(cell["difference"])), default=None
+    )
+    return row(
+        [
+            name,
+            *(_cell(selection, cell, differences) for cell in cells),
+            "" if largest is None else number(largest, 2),
+        ],
+        style="" if first["sex"] == EVERYONE else "part",
+    )
+
+
+def _cell(selection: Selection, cell: Cell, differences: bool) -> Child:
+    if cell["statistic"] == "count":
+        return number(cell["patients"], 0)
+    decimals = selection.decimals(cell["measure"])
+    value, spread = estimate(cell, decimals, selection.population.limit), None
+    if differences and cell["cluster"] != EVERYONE:
+        value = number(cell["difference"], 2, signed=True)
+    elif not math.isnan(cell["sd"]):
+        spread = f" ± {number(cell['sd'], decimals)}"
+    elif not math.isnan(cell["q1"]):
+        spread = f" ({number(cell['q1'], decimals)}–{number(cell['q3'], decimals)})"
+    hint = "Withheld: too few patients" if cell["withheld"] else f"{cell['patients']:,.0f} patients"
+    notable = abs(cell["difference"]) >= NOTABLE
+    return tag(
+        "span", tag("strong", value) if notable else value, spread and tag("small", spread), title=hint
+    )

@@ -1,0 +1,134 @@
+"""Latent space: the map of patients."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from dashboard.controls import badge, measure_picker
+from dashboard.markup import tag
+from dashboard.page import Card, Page, Sheet
+from dashboard.tables import table
+from dashboard.view import View
+from diatlas.figures.latent import map_figure
+from diatlas.summaries.comparison import profile
+from diatlas.summaries.latent import FIRM, firmly_placed, map_points
+from diatlas.summaries.measures import Measure
+from diatlas.summaries.population import Selection
+from diatlas.summaries.privacy import FEW, NEARLY_ALL, Summary
+from diatlas.summaries.wording import NOTHING, estimate, in_sentence, quantity, titled
+from models.trajectories.analysis import TRAJECTORIES
+
+_MODEL = {"cluster": "Cluster", "confidence": "Confidence"}
+
+
+def render(view: View) -> Sheet:
+    selection = view.selection
+    population = selection.population
+    colour = view.choice("colour", [*_MODEL, *population.measures])
+    measure = None if colour in _MODEL else population.measures[colour]
+    points = map_points(selection, measure)
+    if measure:
+        binary = measure.statistic == "share"
+        title = titled(measure.label, "" if binary else measure.unit(si=selection.si).symbol)
+        drawing = map_figure(points, selection.titles, "value", title, binary=binary)
+    else:
+        title = _MODEL[colour]
+        drawing = map_figure(
+            points, selection.titles, "confidence" if colour == "confidence" else None, title
+        )
+    others = population.size - selection.patients
+    card = Card(
+        name="map",
+        title="The map of patients",
+        units=f"Coloured by {in_sentence(title)}",
+        denominator=f"{selection.patients:,} patients" + (", with everyone else in grey" if others else ""),
+        how=(
+            "Each dot is a patient, placed near those with a similar course. The map is drawn without "
+            "knowing the clusters. Its axes have no units, and long distances mean little. A measurement's "
+            "colour is the patient's mean of measured values, on a scale from the 2nd to the 98th "
+            "percentile; a condition or drug counts if present at any time in the window. Drag to move, and "
+            "zoom with the buttons."
+        ),
+        summary=points,
+        figure=drawing,
+        controls=measure_picker(
+            "colour",
+            "Colour by",
+            population.with_role("patient", "measurement", "condition", "drug"),
+            colour,
+            _MODEL,
+        ),
+        zoom=True,
+    )
+    described = measure or firmly_placed(selection)
+    summary = profile(selection, [described])
+    return Sheet(finding(selection, described, summary), [card, _by_cluster(selection, described, summary)])
+
+
+def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
+    unit, limit = measure.unit(si=selection.si), summary.limit
+    *clusters, everyone = summary.table.to_dict("records")
+    is_share = measure.statistic == "share"
+
+    def value(row: Mapping[Any, Any]) -> str:
+        return quantity(estimate(row, unit.decimals, limit), "" if is_share else unit.symbol)
+
+    if value(everyone).startswith(NOTHING):
+        return f"The map places {selection.patients:,} patients near those with a similar course."
+    if measure.name == "patient.firm":
+        return f"{value(everyone)} of these patients sit firmly in one cluster, rather than between two."
+    subject = (
+        f"The share for “{measure.label}”"
+        if is_share
+        else f"{measure.statistic.title()} {in_sentence(measure.label)}"
+    )
+    # A withheld cluster could be the highest or the lowest.
+    ranked = sorted(clusters, key=_rank)
+    if (
+        len(ranked) < 2
+        or any(value(row).startswith(NOTHING) for row in ranked)
+        or value(ranked[0]) == value(ranked[-1])
+    ):
+        return f"{subject} is {value(everyone)} among these patients."
+    low, high = ranked[0], ranked[-1]
+    return f"{subject} ranges from {value(low)} in cluster {low['cluster']} to {value(high)} in cluster {high['cluster']}."
+
+
+def _rank(row: Mapping[Any, Any]) -> float:
+    return {FEW: 1e-9, NEARLY_ALL: 100 - 1e-9}.get(row["withheld"], row["value"])
+
+
+def _by_cluster(selection: Selection, measure: Measure, summary: Summary) -> Card:
+    unit = measure.unit(si=selection.si)
+    rows = (
+        [
+            tag(
+                "span.named",
+                badge(cluster),
+                tag(
+                    "span",
+                    selection.partition.names[cluster],
+                    tag("span.aside", f"{selection.sizes[cluster]:,} patients"),
+                ),
+            ),
+            estimate(row, unit.decimals, summary.limit),
+        ]
+        for cluster, row in zip(selection.clusters, summary.table.to_dict("records"), strict=False)
+    )
+    is_share = measure.statistic == "share"
+    return Card(
+        name="map-clusters",
+        title=measure.label,
+        units="Share" if is_share else titled(measure.statistic.title(), unit.symbol),
+        denominator=f"{selection.patients:,} patients",
+        how=(
+            f"A patient is firmly placed when the confidence in their cluster is {FIRM} or more, on a scale "
+            "of 0 to 1."
+            if measure.name == "patient.firm"
+            else "The value that colours the map, summarised in each cluster among the patients for whom it is known."
+        ),
+        summary=summary,
+        body=table(["Cluster", tag("span.unseen", measure.label)], rows),
+    )
+
+
+PAGE = Page("latent", "Latent space", render, TRAJECTORIES, controls=("colour",))

@@ -1,0 +1,136 @@
+"""Trajectories: any variable, condition or drug over time."""
+
+from dashboard.controls import measure_picker, switch
+from dashboard.page import Card, Page, Sheet
+from dashboard.view import View
+from diatlas.figures.courses import course_figure, panels_figure
+from diatlas.summaries.courses import Clock, courses
+from diatlas.summaries.measures import Measure, Role
+from diatlas.summaries.population import Selection
+from diatlas.summaries.privacy import Summary
+from diatlas.summaries.wording import in_sentence, number, quantity
+from models.trajectories.analysis import TRAJECTORIES
+
+_CLOCKS = {"study": "Time in study", "duration": "Time since diagnosis"}
+_AXES = {"study": "Years in the study", "duration": "Years since diagnosis"}
+_STATISTICS = {"mean": "Mean", "median": "Median"}
+_BANDS = {
+    "mean": "Mean with 95% confidence band",
+    "median": "Median with quartiles",
+    "share": "Share with 95% confidence band",
+}
+_PANELS: dict[Role, tuple[str, str]] = {
+    "condition": ("Conditions over time", "had been diagnosed with the condition"),
+    "drug": ("Drugs over time", "had a prescription in force"),
+}
+
+
+def render(view: View) -> Sheet:
+    selection = view.selection
+    population = selection.population
+    measures = population.with_role("measurement", "condition", "drug")
+    measure = population.measures[view.choice("variable", [measure.name for measure in measures])]
+    clocks = _CLOCKS if population.duration_years > 1 else {"study": _CLOCKS["study"]}
+    clock: Clock = "duration" if view.choice("time", clocks) == "duration" else "study"
+    statistic = view.choice("statistic", ["median", "mean"] if measure.statistic == "median" else _STATISTICS)
+    summary = courses(selection, [measure], clock, median=statistic == "median")
+    unit = measure.unit(si=selection.si)
+    levels = measure.variable.levels if measure.variable else ()
+    course = Card(
+        name="course",
+        title=f"{measure.label} by cluster",
+        units=_BANDS["share" if measure.statistic == "share" else statistic],
+        denominator=_denominator(selection, measure, clock),
+        how=_how(selection, clock),
+        summary=summary,
+        figure=course_figure(summary, selection.titles, _AXES[clock], unit.decimals, levels),
+        controls=[
+            measure_picker("variable", "Show", measures, measure.name),
+            switch("time", "Time axis", clocks, clock) if len(clocks) > 1 else None,
+            switch("statistic", "Statistic", _STATISTICS, statistic)
+            if measure.statistic != "share"
+            else None,
+        ],
+        key=True,
+    )
+    panels = [_panels(selection, role, clock) for role in _PANELS if population.with_role(role)]
+    return Sheet(finding(selection, measure, summary), [course, *panels])
+
+
+def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
+    """Names the cluster that changes most between its first and last drawn points."""
+    unit = measure.unit(si=selection.si)
+    drawn = summary.table.dropna(subset="value").groupby("cluster")[["value", "years"]]
+    first, last = drawn.first(), drawn.last()
+    change = (last["value"] - first["value"])[last["years"] > first["years"]]
+    if change.empty:
+        return f"Too few of these patients have {in_sentence(measure.label)} recorded to show its course."
+    cluster = change.abs().idxmax()
+    start, end = (number(ends["value"][cluster], unit.decimals) for ends in (first, last))
+    subject = measure.label
+    if measure.statistic == "share":
+        subject = f"The share {'on' if measure.role == 'drug' else 'with'} {in_sentence(measure.label)}"
+    if start == end:
+        return f"{subject} hardly changes in {'any cluster' if len(change) > 1 else f'cluster {cluster}'}."
+    course = f"from {start} to {quantity(end, unit.symbol)}"
+    span = last["years"][cluster] - first["years"][cluster]
+    years = f"over {span:.3g} years" if span > 1 else f"over {round(12 * span)} months"
+    verb = "rises" if change[cluster] > 0 else "falls"
+    if len(change) == 1:
+        return f"{subject} {verb} {course} {years} in cluster {cluster}."
+    return f"{subject} changes most in cluster {cluster}, where it {verb} {course} {years}."
+
+
+def _denominator(selection: Selection, measure: Measure, clock: Clock) -> str:
+    series = selection.population.by_duration(measure) if clock == "duration" else measure.series
+    assert series is not None
+    patients = int((selection.groups[series.patients] < selection.k).sum())
+    counted = f"{patients:,}" if patients == 0 or patients > selection.population.limit else "too few"
+    whom = (
+        f"{patients:,} patients"
+        if patients == selection.patients
+        else f"{counted} of {selection.patients:,} patients"
+    )
+    if clock == "duration":
+        whom += f", in the first {selection.population.duration_years} years after a dated diagnosis"
+    return whom + (" · measured values only" if measure.role == "measurement" else "")
+
+
+def _how(selection: Selection, clock: Clock) -> str:
+    months = selection.population.result.design.step_months
+    time = {
+        "study": f"Each point covers the {months} months that begin there.",
+        "duration": (
+            "Each point covers one year since diagnosis, and counts a patient once. Nobody is followed "
+            "along the whole axis, so a slope also reflects who enters and leaves."
+        ),
+    }[clock]
+    return (
+        f"{time} Nothing is interpolated or imputed: the numbers under the chart are the patients behind "
+        "each point. A confidence band shows how well a mean or share is known; quartiles hold the middle "
+        "half of the patients. Those who die or leave drop out, which can move a line by itself. The "
+        "clusters were made from such courses, so gaps between the lines describe them and prove nothing."
+    )
+
+
+def _panels(selection: Selection, role: Role, clock: Clock) -> Card:
+    measures = selection.population.with_role(role)
+    summary = courses(selection, measures, clock)
+    title, meaning = _PANELS[role]
+    return Card(
+        name=f"{role}s",
+        title=title,
+        units="Share of those still followed",
+        denominator=_denominator(selection, measures[0], clock),
+        how=(
+            f"Each line is the share of a cluster's patients who {meaning} at that time. Each panel has its "
+            "own scale. A line breaks where too few patients have it, or lack it. Choose one at the top of "
+            "the page to see it with confidence bands and numbers."
+        ),
+        summary=summary,
+        figure=panels_figure(summary, selection.titles, _AXES[clock]),
+        key=True,
+    )
+
+
+PAGE = Page("trajectories", "Trajectories", render, TRAJECTORIES, controls=("variable", "time", "statistic"))

@@ -1,0 +1,214 @@
+"""Courses over time: one measure in full, or many side by side."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from diatlas.figures.style import (
+    INK,
+    MUTED,
+    RULE,
+    Figure,
+    axis,
+    cluster_tag,
+    colour_of,
+    figure,
+    label,
+    translucent,
+)
+from diatlas.summaries.privacy import Summary
+from diatlas.summaries.wording import number, shortened, titled
+from models.analysis import Array
+
+_PLOT_HEIGHT = 380
+_COUNT_HEIGHT = 21
+_PANEL_HEIGHT = 200
+_MOST_COUNTS = 14
+
+
+def course_figure(
+    summary: Summary, names: Mapping[str, str], time_title: str, decimals: int, levels: Sequence[str] = ()
+) -> Figure:
+    """Lines with their bands, above the numbers of patients behind each point. `names` is by cluster letter."""
+    table = summary.table
+    clusters, years, (value, low, high, patients) = _grids(table, "value", "low", "high", "patients")
+    first = table.iloc[0]
+    band = "quartiles" if first["statistic"] == "median" else "95% CI"
+    traces = [_band(cluster, years, low[at], high[at]) for at, cluster in enumerate(clusters)]
+    for at, cluster in enumerate(clusters):
+        words = [
+            f"{number(middle, decimals)} ({band} {number(below, decimals)} to {number(above, decimals)})"
+            f"\n{number(count, 0)} patients"
+            for middle, below, above, count in zip(value[at], low[at], high[at], patients[at], strict=True)
+        ]
+        hover = "%{fullData.name}<br>Year %{x:.3~g}: %{text}<extra></extra>"
+        traces.append(
+            _line(cluster, names[cluster], years, value[at], 2.25) | {"text": words, "hovertemplate": hover}
+        )
+
+    every = math.ceil(len(years) / _MOST_COUNTS)
+    counted = patients[:, ::every]
+    traces.append(
+        {
+            "type": "scatter",
+            "mode": "text",
+            "x": np.tile(years[::every], len(clusters)),
+            "y": np.repeat(np.arange(len(clusters)), counted.shape[1]),
+            "text": [number(count, 0) for count in counted.ravel()],
+            "textfont": {"size": 11.5, "color": MUTED},
+            "cliponaxis": False,
+            "yaxis": "y2",
+            "hoverinfo": "skip",
+            "showlegend": False,
+        }
+    )
+    counts_height = _COUNT_HEIGHT * len(clusters)
+    height = _PLOT_HEIGHT + 78 + counts_height
+    span = _range(np.concatenate([low.ravel(), value.ravel(), high.ravel()]))
+    if levels:  # only the levels have ticks, so the axis must reach them
+        span = _range(np.clip([math.floor(span[0]), math.ceil(span[1])], 1, len(levels)))
+    pad = max(years[-1], 0.1) * 0.035
+    heading = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "yshift": 3}
+    return figure(
+        traces,
+        height=height + 8,
+        margin={"l": 60, "r": 24, "t": 8, "b": 0},
+        xaxis=_time_axis(
+            time_title, range=[-pad, years[-1] + pad], tickvals=years[::every], tickformat=".3~g"
+        ),
+        yaxis=axis(titled(first["label"], first["unit"]), domain=[1 - _PLOT_HEIGHT / height, 1], range=span)
+        | ({"tickvals": list(range(1, len(levels) + 1)), "ticktext": list(levels)} if levels else {}),
+        yaxis2=axis(domain=[0, counts_height / height], range=[len(clusters) - 0.5, -0.5], visible=False),
+        annotations=[
+            label("Patients observed", 0, counts_height / height, xshift=-38, **heading),
+            *(
+                cluster_tag(name, 0, at, xref="paper", yref="y2", xshift=-28, yshift=1)
+                for at, name in enumerate(clusters)
+            ),
+            *_end_tags(clusters, value, span),
+        ],
+    )
+
+
+def panels_figure(summary: Summary, names: Mapping[str, str], time_title: str) -> Figure:
+    """A small chart for each measure. Shares start at zero."""
+    table = summary.table
+    clusters, years, (value,) = _grids(table, "value")
+    heads = table.iloc[:: len(clusters) * len(years)].to_dict("records")
+    columns = len(heads) if len(heads) <= 3 else 3 if len(heads) in (5, 6, 9) else 4
+    rows = math.ceil(len(heads) / columns)
+    height = rows * _PANEL_HEIGHT
+    traces, annotations, axes = [], [], {}
+    for at, (head, values) in enumerate(
+        zip(heads, value.reshape(len(heads), len(clusters), -1), strict=True)
+    ):
+        row, column = divmod(at, columns)
+        suffix = str(at + 1) if at else ""
+        left, top = column / columns * 1.05, 1 - (row * _PANEL_HEIGHT + 26) / height
+        x, y = f"x{suffix}", f"y{suffix}"
+        hover = "%{fullData.name}<br>Year %{x:.3~g}: %{y:.3~r}<extra></extra>"
+        for cluster, line in zip(clusters, values, strict=True):
+            own = {"xaxis": x, "yaxis": y, "showlegend": at == 0, "hovertemplate": hover}
+            traces.append(_line(cluster, names[cluster], years, line, 1.75) | own)
+        is_share = head["statistic"] == "share"
+        axes[f"xaxis{suffix}"] = _time_axis(
+            time_title if at + columns >= len(heads) else "",
+            domain=[left, min(left + 1.05 / columns - 0.05, 1)],
+            anchor=y,
+            range=[-0.02 * years[-1], 1.02 * years[-1]],
+            nticks=6,
+        )
+        axes[f"yaxis{suffix}"] = axis(
+            domain=[max(top - (_PANEL_HEIGHT - 66) / height, 0), top],
+            anchor=x,
+            nticks=5,
+            tickfont={"size": 11},
+        ) | ({"range": [0, max(_range(values)[1], 5)], "ticksuffix": "%"} if is_share else {})
+        title = titled(shortened(head["label"], 96 // columns), "" if is_share else head["unit"])
+        place = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "yshift": 5}
+        annotations.append(label(title, left, top, font={"size": 12.5, "weight": 550, "color": INK}, **place))
+    margin = {"l": 44, "r": 8, "t": 0, "b": 12}
+    return figure(traces, height=height + 12, margin=margin, annotations=annotations, **axes)
+
+
+def _grids(table: pd.DataFrame, *columns: str) -> tuple[list[str], Array, list[Array]]:
+    """The clusters, the times, and each column with a row per measure and cluster."""
+    years = np.unique(table["years"])
+    return (
+        list(table["cluster"].unique()),
+        years,
+        [table[name].to_numpy(float).reshape(-1, len(years)) for name in columns],
+    )
+
+
+def _time_axis(title: str, **settings: Any) -> dict[str, Any]:
+    return axis(
+        title,
+        showgrid=False,
+        showline=True,
+        ticks="outside",
+        ticklen=4,
+        tickcolor=RULE,
+        ticklabelstandoff=2,
+        **settings,
+    )
+
+
+def _line(cluster: str, name: str, years: Array, values: Array, width: float) -> dict[str, Any]:
+    # A point between two withheld ones would vanish from a bare line.
+    drawn = np.pad(~np.isnan(values), 1)
+    alone = (drawn[1:-1] & ~drawn[:-2] & ~drawn[2:]).any()
+    return {
+        "type": "scatter",
+        "mode": "lines+markers" if alone or width > 2 else "lines",
+        "name": name,
+        "x": years,
+        "y": values,
+        "line": {"color": colour_of(cluster), "width": width},
+        "marker": {"size": 2.4 * width},
+    }
+
+
+def _band(cluster: str, years: Array, low: Array, high: Array) -> dict[str, Any]:
+    """An outline for each unbroken stretch, so that no band bridges a withheld point."""
+    drawn = np.flatnonzero(~np.isnan(low))
+    stretches = np.split(drawn, np.flatnonzero(np.diff(drawn) > 1) + 1)
+    return {
+        "type": "scatter",
+        "mode": "none",
+        "x": np.concatenate([np.r_[years[at], years[at[::-1]], np.nan] for at in stretches]),
+        "y": np.concatenate([np.r_[low[at], high[at[::-1]], np.nan] for at in stretches]),
+        "fill": "toself",
+        "fillcolor": translucent(colour_of(cluster), 0.13),
+        "hoverinfo": "skip",
+        "showlegend": False,
+    }
+
+
+def _range(values: Array) -> tuple[float, float]:
+    known = values[np.isfinite(values)]
+    low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
+    pad = 0.06 * (high - low or 1)
+    return low - pad, high + pad
+
+
+def _end_tags(clusters: list[str], values: Array, span: tuple[float, float]) -> Iterator[dict[str, Any]]:
+    """Each line's letter at the right edge, moved just far enough that none covers another."""
+    ends = sorted(
+        (line[~np.isnan(line)][-1], name)
+        for name, line in zip(clusters, values, strict=True)
+        if not np.isnan(line).all()
+    )
+    if not ends:
+        return
+    gap = 19 * (span[1] - span[0]) / _PLOT_HEIGHT
+    stack = gap * np.arange(len(ends))
+    slack = np.array([end for end, _ in ends]) - stack
+    # The mean of pushing up and pushing down spreads a crowd evenly about its middle.
+    slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    heights = np.clip(slack, span[0] + gap / 2, span[1] - gap / 2 - stack[-1]) + stack
+    for (_, name), height in zip(ends, heights, strict=True):
+        yield cluster_tag(name, 1, height, xref="paper", xanchor="left")

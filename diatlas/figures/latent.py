@@ -1,0 +1,104 @@
+"""The map of patients."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from diatlas.figures.style import NEUTRAL, Figure, axis, cluster_tag, colour_of, figure
+from diatlas.summaries.privacy import Summary
+from models.analysis import Array
+
+# Ordered by lightness, and neither end is lost on white or on black.
+RAMP = ("#f2cf5b", "#ee8f4f", "#d4527a", "#9440a0", "#4f46b8")
+HAS, LACKS = RAMP[2], "#8fb4d6"
+
+
+def map_figure(
+    summary: Summary, names: Mapping[str, str], colour: str | None, title: str = "", *, binary: bool = False
+) -> Figure:
+    """Coloured by cluster, or by the column `colour`, which `title` describes. `names` is by cluster letter."""
+    points = summary.table
+    x, y, codes = points["x"].to_numpy(), points["y"].to_numpy(), points["cluster"].cat.codes.to_numpy()
+    size = float(np.clip(330 / np.sqrt(len(points)), 2, 9))
+    members = {
+        name: np.flatnonzero(codes == code) for code, name in enumerate(points["cluster"].cat.categories)
+    }
+    members = {name: rows for name, rows in members.items() if len(rows)}
+
+    def dots(rows: Array, name: str, **marker: Any) -> dict[str, Any]:
+        return {
+            "type": "scattergl",
+            "mode": "markers",
+            "name": name,
+            "x": x[rows],
+            "y": y[rows],
+            "marker": {"size": size, "opacity": 0.78} | marker,
+            "hovertemplate": "%{fullData.name}<extra></extra>",
+        }
+
+    traces = [
+        dots(codes < 0, "Not selected", color=NEUTRAL, opacity=0.18)
+        | {"hovertemplate": None, "hoverinfo": "skip"}
+    ]
+    if colour is None:
+        traces += [dots(rows, names[name], color=colour_of(name)) for name, rows in members.items()]
+    else:
+        values = points[colour].to_numpy(float)
+        known = ~np.isnan(values)
+        traces.append(
+            dots((codes >= 0) & ~known, "Not recorded", color=NEUTRAL, opacity=0.5, symbol="circle-open")
+        )
+        if binary:
+            traces += [
+                dots(values == 0, "No", color=LACKS, opacity=0.55),
+                dots(values == 1, "Yes", color=HAS),
+            ]
+        elif known.any():
+            hover = {
+                "hovertemplate": "%{fullData.name}: %{marker.color:.3~r}<extra></extra>",
+                "showlegend": False,
+            }
+            traces.append(dots(known, title, **_ramp(values[known], title)) | hover)
+    tags = [
+        cluster_tag(
+            name, *_densest(x[rows], y[rows]), width=20, height=20, bordercolor="#fff", borderwidth=1.5
+        )
+        for name, rows in members.items()
+    ]
+    return figure(
+        [trace for trace in traces if len(trace["x"])],
+        height=620,
+        margin={"l": 0, "r": 0, "t": 0, "b": 0},
+        xaxis=axis(visible=False, fixedrange=False),
+        yaxis=axis(visible=False, fixedrange=False, scaleanchor="x"),
+        showlegend=colour is not None,
+        legend={"x": 0, "y": 1, "itemsizing": "constant", "itemclick": False, "itemdoubleclick": False},
+        annotations=tags,
+        dragmode="pan",
+        # The reader's zoom outlasts a change of filter or colour, but not of run.
+        uirevision=f"{x[0]},{y[0]}",
+    )
+
+
+def _ramp(values: Array, title: str) -> dict[str, Any]:
+    low, high = np.quantile(values, [0.02, 0.98])
+    bar = {
+        "orientation": "h",
+        "len": 240,
+        "lenmode": "pixels",
+        "thickness": 8,
+        "outlinewidth": 0,
+        "nticks": 5,
+    }
+    place = {"x": 0, "xanchor": "left", "y": 0, "yanchor": "bottom", "title": {"text": title, "side": "top"}}
+    scale = [[at / (len(RAMP) - 1), colour] for at, colour in enumerate(RAMP)]
+    return {"color": values, "cmin": low, "cmax": high, "colorscale": scale, "colorbar": bar | place}
+
+
+def _densest(x: Array, y: Array) -> tuple[float, float]:
+    """Where a cluster's letter goes. Its centre could fall between two islands."""
+    x, y = x[:: len(x) // 200 + 1], y[:: len(y) // 200 + 1]
+    squared = (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2
+    at = np.sort(squared, axis=1)[:, len(x) // 3].argmin()
+    return float(x[at]), float(y[at])

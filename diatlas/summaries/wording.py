@@ -1,0 +1,55 @@
+"""Numbers and lists, as a reader expects them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from diatlas.summaries.privacy import FEW, NEARLY_ALL
+
+NOTHING = "–"
+
+
+def number(value: float, decimals: int, *, signed: bool = False) -> str:
+    if math.isnan(value):
+        return NOTHING
+    return f"{value:{'+' if signed else ''}z,.{decimals}f}".replace("-", "−").replace("inf", "∞")
+
+
+def quantity(text: str, unit: str) -> str:
+    return text + unit if unit in ("", "%") else f"{text} {unit}"
+
+
+def titled(label: str, unit: str) -> str:
+    return f"{label} ({unit})" if unit else label
+
+
+def share(row: Mapping[Any, Any], limit: int) -> str:
+    """A percentage. One that is withheld for its few cases becomes the bound that the rule itself implies."""
+    if row["withheld"] in (FEW, NEARLY_ALL):
+        bound = math.ceil(100 * (limit + 1) / row["patients"])
+        if bound > 50:
+            return NOTHING
+        return f"<{bound}%" if row["withheld"] == FEW else f">{100 - bound}%"
+    value = row["value"]
+    if math.isnan(value):
+        return NOTHING
+    return "<1%" if 0 < value < 1 else ">99%" if 99 < value < 100 else f"{value:.0f}%"
+
+
+def estimate(row: Mapping[Any, Any], decimals: int, limit: int) -> str:
+    """The value in a row of a summary."""
+    return share(row, limit) if row["statistic"] == "share" else number(row["value"], decimals)
+
+
+def in_sentence(label: str) -> str:
+    """Lowers a label's first letter, unless it opens an abbreviation such as HbA1c."""
+    word = label.partition(" ")[0]
+    return label[:1].lower() + label[1:] if len(word) > 1 and word[1:].islower() else label
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"
