@@ -1,7 +1,7 @@
 """The one guard in front of every route: a token logs in, and other sites cannot act for a person."""
 
 import hmac
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
 from flask import Flask, Response, abort, redirect, render_template, request, session
 from flask.sessions import SecureCookieSessionInterface
@@ -53,7 +53,7 @@ def _from_another_site() -> bool:
     if site := request.headers.get("Sec-Fetch-Site"):
         return site not in ("same-origin", "none")
     hosts = (request.host, request.headers.get("X-Forwarded-Host"))
-    return request.origin is not None and urlsplit(request.origin).netloc not in hosts
+    return request.origin is not None and request.origin.partition("://")[2] not in hosts
 
 
 def _offered_token() -> str | None:

@@ -125,7 +125,9 @@ def export(run: str, out: PathLike | None = None, *, home: PathLike | None = Non
         with delivered(_path(out)) as draft:
             write_csvs(tables, draft)
             (draft / "summary.json").write_text(json.dumps(_summary(stored), indent=2) + "\n")
-            (draft / "manifest.json").write_bytes((stored.path / "manifest.json").read_bytes())
+            # An input file may be named after its patient.
+            manifest = stored.manifest.model_dump_json(indent=2, exclude={"inputs": {"__all__": {"file"}}})
+            (draft / "provenance.json").write_text(manifest + "\n", encoding="utf-8")
             if stored.manifest.synthetic:
                 (draft / "SYNTHETIC.txt").write_text(SYNTHETIC_NOTE)
     return tables

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from diatlas.analyses import ANALYSES
+from diatlas.runs.store import Run
 from diatlas.study import Study
 from models.analysis import SkippedError
 from records.errors import InputError
@@ -12,14 +13,17 @@ from records.quality import Quality
 from records.tables import Records
 from records.vocabulary.terms import Vocabulary
 
+SUPPORT_COLUMNS = ["analysis", "title", "supported", "patients", "reason"]
 ATTRITION_COLUMNS = ["analysis", "rule", "removed", "remaining", "note"]
 
 
 @dataclass(frozen=True)
 class Report:
-    """Attributes:
-    support: `analysis`, `title`, `supported`, `patients` (eligible), `reason` (what is lacking).
-    attrition: `analysis`, `rule`, `removed`, `remaining`, `note`.
+    """The quality report, and what each analysis makes of the records.
+
+    Attributes:
+        support: `analysis`, `title`, `supported`, `patients` (eligible), `reason` (what is lacking).
+        attrition: `analysis`, `rule`, `removed`, `remaining`, `note`.
     """
 
     quality: Quality
@@ -28,21 +32,27 @@ class Report:
     vocabulary: Vocabulary
     synthetic: bool
 
-    def tables(self) -> dict[str, pd.DataFrame]:
-        overview, variables = self.quality.overview, self.quality.variables
-        terms = [self.vocabulary.variables[name] for name in variables["variable"]]
-        return {name: table for name, table in vars(self.quality).items() if name != "overview"} | {
-            "overview": pd.DataFrame(
-                [{"format": overview.format, "patients": overview.patients, "synthetic": self.synthetic}]
-            ),
+    def tables(self, *, si: bool = False) -> dict[str, pd.DataFrame]:
+        quality, overview = self.quality, self.quality.overview
+        terms = [self.vocabulary.variables[name] for name in quality.variables["variable"]]
+        variables = self._converted(quality.variables, ["min", "q1", "median", "q3", "max"], si)
+        facts = {"format": overview.format, "patients": overview.patients, "synthetic": self.synthetic}
+        return vars(quality) | {
+            "overview": pd.DataFrame([facts]),
             "warnings": pd.DataFrame({"warning": overview.warnings}, dtype=str),
             "questions": pd.DataFrame({"question": [str(each) for each in overview.questions]}, dtype=str),
             "variables": variables.assign(
-                label=[term.label for term in terms], unit=[term.unit().symbol for term in terms]
+                label=[term.label for term in terms], unit=[term.unit(si=si).symbol for term in terms]
             ),
+            "histograms": self._converted(quality.histograms, ["low", "high"], si),
             "support": self.support,
             "attrition": self.attrition,
         }
+
+    def _converted(self, table: pd.DataFrame, columns: list[str], si: bool) -> pd.DataFrame:
+        units = [self.vocabulary.variables[name].unit(si=si) for name in table["variable"]]
+        factors, offsets = [unit.factor for unit in units], [unit.offset for unit in units]
+        return table.assign(**{name: table[name] * factors + offsets for name in columns})
 
 
 def report_on(records: Records, quality: Quality, study: Study) -> Report:
@@ -58,8 +68,14 @@ def report_on(records: Records, quality: Quality, study: Study) -> Report:
         support.append((name, analysis.title, not reason, rules[-1]["remaining"] if rules else 0, reason))
     return Report(
         quality,
-        pd.DataFrame(support, columns=["analysis", "title", "supported", "patients", "reason"]),
+        pd.DataFrame(support, columns=SUPPORT_COLUMNS),
         pd.DataFrame(steps, columns=ATTRITION_COLUMNS),
         records.vocabulary,
         records.synthetic,
     )
+
+
+def report_of_run(run: Run) -> Report:
+    """Without the screening, as each analysis has its own outcome."""
+    support, attrition = pd.DataFrame(columns=SUPPORT_COLUMNS), pd.DataFrame(columns=ATTRITION_COLUMNS)
+    return Report(run.quality(), support, attrition, run.vocabulary(), run.manifest.synthetic)

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 import diatlas
-from diatlas.faults import explain, log_fault, printable
+from diatlas.faults import Cancelled, explain, log_fault, printable
 from records.errors import InputError
 
 app = typer.Typer(
@@ -119,7 +120,8 @@ def fit_job(name: str) -> None:
     from diatlas.runs.store import Home
     from diatlas.settings import read_settings
 
-    jobs.work(Home(read_settings().home), name)
+    with suppress(InputError):  # it is in the job's status, and may name a patient, as no log should
+        jobs.work(Home(read_settings().home), name)
 
 
 @app.command(hidden=True)
@@ -129,13 +131,16 @@ def check_job(upload: str) -> None:
     from diatlas.runs.uploads import open_upload
     from diatlas.settings import read_settings
 
-    open_upload(Home(read_settings().home), upload).work()
+    with suppress(InputError):
+        open_upload(Home(read_settings().home), upload).work()
 
 
 def main() -> None:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         app(prog_name="diatlas")
+    except Cancelled:
+        sys.exit("The fit was cancelled from the dashboard.")
     except Exception as error:
         if not isinstance(error, InputError | OSError | MemoryError):
             log_fault(error)

@@ -10,6 +10,10 @@ from pathlib import Path
 from records.errors import InputError
 
 
+class Cancelled(BaseException):
+    """A job was asked to stop. Not an `Exception`, so that no analysis takes it for a failure of its own."""
+
+
 def explain(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import pandas as pd
 
@@ -11,20 +12,24 @@ Tables = Mapping[str, pd.DataFrame]
 @dataclass(frozen=True)
 class Listing:
     title: str
-    cells: pd.DataFrame
-    """Text, under its headings."""
-    numeric: tuple[bool, ...]
+    table: pd.DataFrame
     empty: str = ""
     """What to say where there are no rows."""
 
+    @cached_property
+    def cells(self) -> pd.DataFrame:
+        """The table as text."""
+        return pd.DataFrame(
+            {heading: [*map(_text, column.tolist())] for heading, column in self.table.items()}
+        )
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [pd.api.types.is_numeric_dtype(kind) for kind in self.table.dtypes]
+
 
 def listing(title: str, table: pd.DataFrame, headings: Mapping[str, str], empty: str = "") -> Listing:
-    cells = pd.DataFrame(
-        {heading: [_text(cell) for cell in table[name]] for name, heading in headings.items()}
-    )
-    return Listing(
-        title, cells, tuple(pd.api.types.is_numeric_dtype(table[name]) for name in headings), empty
-    )
+    return Listing(title, table[list(headings)].rename(columns=headings), empty)
 
 
 def _text(cell: object) -> str:

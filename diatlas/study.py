@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, get_args, get_origin
 
+import tomli_w
 from pydantic import BaseModel, ValidationError, create_model
 from pydantic_core import ErrorDetails
 
@@ -22,21 +23,17 @@ PRESETS = sorted({name for analysis in ANALYSES.values() for name in analysis.pr
 Sections = dict[str, Any]
 """A study as TOML gives it: tables of plain values."""
 
-_ANALYSIS_SECTIONS: dict[str, Any] = {
-    name: (each.settings, each.settings()) for name, each in ANALYSES.items()
-}
-_StudyFile = create_model("StudyFile", __base__=DataStudy, **_ANALYSIS_SECTIONS)
-
 
 @dataclass(frozen=True)
 class Study:
     data: DataStudy
     analyses: dict[str, Section]
 
-    def sections(self) -> Sections:
-        """Every setting, with the defaults filled in."""
-        analyses = {name: section.model_dump(mode="json") for name, section in self.analyses.items()}
-        return self.data.model_dump(mode="json") | analyses
+    def sections(self, *, defaults: bool) -> Sections:
+        """Only without the defaults do they mean the same when read again: a stated list replaces one."""
+        dump: dict[str, Any] = {"mode": "json", "exclude_unset": not defaults, "exclude_none": not defaults}
+        analyses = {name: section.model_dump(**dump) for name, section in self.analyses.items()}
+        return {name: table for name, table in (self.data.model_dump(**dump) | analyses).items() if table}
 
 
 def read_sections(path: Path) -> Sections:
@@ -59,6 +56,11 @@ def parse_sections(file: IO[bytes], name: str) -> Sections:
         raise InputError(f"The study file {name} is nested too deeply.") from None
     except ValueError as error:
         raise InputError(f"The study file {name} is not valid TOML: {error}") from None
+
+
+def study_text(sections: Sections) -> str:
+    stated = build_study(sections).sections(defaults=False)
+    return f"# diatlas fit DATA --name RUN --study study.toml\n\n{tomli_w.dumps(stated)}"
 
 
 def parse_overrides(assignments: Iterable[str]) -> dict[str, object]:
@@ -104,15 +106,19 @@ def with_preset(sections: Sections, preset: str | None) -> Sections:
 
 def build_study(sections: Sections) -> Study:
     """Check every key at once."""
+    fields: dict[str, Any] = {name: (each.settings, each.settings()) for name, each in ANALYSES.items()}
+    whole = create_model("StudyFile", __base__=DataStudy, **fields)
     try:
-        study = _StudyFile.model_validate(sections)
+        study = whole.model_validate(sections)
     except ValidationError as error:
-        raise InputError("\n".join(dict.fromkeys(map(_sentence, error.errors())))) from None
+        raise InputError(
+            "\n".join(dict.fromkeys(_sentence(fault, whole) for fault in error.errors()))
+        ) from None
     data = DataStudy.model_validate({key: value for key, value in sections.items() if key not in ANALYSES})
     return Study(data, {name: getattr(study, name) for name in ANALYSES})
 
 
-def _sentence(fault: ErrorDetails) -> str:
+def _sentence(fault: ErrorDetails, whole: type[BaseModel]) -> str:
     *tables, key = [str(part) for part in fault["loc"]] or ["The study"]
     path = ".".join([*tables, key])
     if fault["type"] != "extra_forbidden":
@@ -120,7 +126,7 @@ def _sentence(fault: ErrorDetails) -> str:
     homes = [name for name, analysis in ANALYSES.items() if key in analysis.settings.model_fields]
     if homes and not tables:
         return f"There is no setting {path}. Did you mean {homes[0]}.{key}?"
-    return f"There is no setting {path}. {suggest(key, _keys(_StudyFile, tables))}"
+    return f"There is no setting {path}. {suggest(key, _keys(whole, tables))}"
 
 
 def _keys(kind: Any, tables: Sequence[str]) -> list[str]:

@@ -75,7 +75,7 @@ def _shapes(tables: Tables) -> Listing:
         missing = f"{years['missing'].min():.0%} to {years['missing'].max():.0%}" if len(years) else ""
         rows.append((label, shape, span, _spark(years["missing"]), missing))
     headings = ["Variable", "Distribution", "Years", "Not measured, by year", "Range"]
-    return Listing("Distributions and missingness", pd.DataFrame(rows, columns=headings), (False,) * 5)
+    return Listing("Distributions and missingness", pd.DataFrame(rows, columns=headings))
 
 
 def _spark(shares: "pd.Series[float]") -> str:

@@ -44,7 +44,7 @@ def continues(home: Home, request: Request) -> bool:
         bool(unfinished(run))
         and request.data is not None
         and run.manifest.analyses == request.analyses
-        and run.manifest.settings == build_study(request.sections).sections()
+        and run.manifest.study == build_study(request.sections).sections(defaults=False)
         and run.manifest.inputs == checksums(request.data, home.path)
     )
 
@@ -85,7 +85,8 @@ def _begin(home: Home, request: Request, tracker: Tracker) -> tuple[Run, Records
         synthetic=records.synthetic,
         patients=len(records.patients),
         analyses=request.analyses,
-        settings=study.sections(),
+        study=study.sections(defaults=False),
+        settings=study.sections(defaults=True),
         inputs=checksums(data, home.path),
         reading_seconds=time.monotonic() - began,
     )
@@ -94,7 +95,7 @@ def _begin(home: Home, request: Request, tracker: Tracker) -> tuple[Run, Records
 
 
 def _fit_analysis(run: Run, records: Records, analysis: Analysis[Any, Any], progress: Progress) -> None:
-    settings = analysis.settings.model_validate(run.manifest.settings[analysis.name])
+    settings = analysis.settings.model_validate(run.manifest.study.get(analysis.name, {}))
     progress(Update(f"Starting: {analysis.title}", 0.0))
     began = time.monotonic()
     result = attrition = None

@@ -39,7 +39,13 @@ def fit_here(home: Home, request: Request, watcher: Watcher | None = None) -> Ru
     """Fit in this process. Asking again for a fit that was cut off resumes it."""
     with _claim(home, request.name):
         _accept(home, request)
-        return _perform(home, request, JobStatus(name=request.name), watcher)
+        try:
+            return _perform(home, request, JobStatus(name=request.name), watcher)
+        except (InputError, KeyboardInterrupt):
+            # The caller knows why it stopped, and no run was made, so there is nothing to list.
+            if not home.run_path(request.name).exists():
+                shutil.rmtree(job_of(home, request.name).folder)
+            raise
 
 
 def start(home: Home, request: Request) -> None:
@@ -97,7 +103,13 @@ def _claim(home: Home, name: str) -> IO[bytes]:
 def _accept(home: Home, request: Request, *, may_continue: bool = True) -> None:
     build_study(request.sections)
     path = home.run_path(request.name)
-    if path.exists() and not (may_continue and request.name in home.names() and continues(home, request)):
+    if path.exists():
+        taken = not (may_continue and request.name in home.names() and continues(home, request))
+    else:  # a fit that stopped before it stored anything keeps its uploaded files
+        taken = not may_continue and any(
+            job.name == request.name and job.state != "done" for job in statuses(home)
+        )
+    if taken:
         raise InputError(
             f"A run named “{request.name}” already exists. Choose another name, or delete that run first."
         )

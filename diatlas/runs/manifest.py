@@ -16,7 +16,7 @@ from records.settings import Section
 
 FORMAT = 1
 """Raised whenever an earlier version could no longer read a run."""
-MOST_CHECKSUMS = 100
+MOST_CHECKSUMS = 20
 
 
 def library_versions() -> dict[str, str]:
@@ -42,8 +42,10 @@ class Manifest(Section):
     """In the records, whether eligible or not."""
     analyses: tuple[str, ...]
     """Those that were asked for."""
+    study: dict[str, Any] = Field(default_factory=dict)
+    """The sections of the study file, the preset and `--set`, as they were stated."""
     settings: dict[str, Any]
-    """The study's sections, with every default and seed filled in."""
+    """The same, with every default and seed filled in."""
     inputs: tuple[Checksum, ...]
     reading_seconds: float
     versions: dict[str, str] = Field(default_factory=library_versions)

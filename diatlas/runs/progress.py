@@ -1,21 +1,18 @@
 """A job's own account of how far it has come."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from diatlas.faults import explain
+from diatlas.faults import Cancelled, explain
 from diatlas.runs.status import Job, JobStatus
 from models.analysis import Progress, Update
 
 SECONDS_BETWEEN_REPORTS = 0.25
 
 Watcher = Callable[[JobStatus], None]
-
-
-class Cancelled(BaseException):
-    """Not an `Exception`, so that no analysis takes it for a failure of its own."""
 
 
 class Tracker:
@@ -56,7 +53,7 @@ class Tracker:
 def tracking(job: Job, status: JobStatus, watcher: Watcher | None = None) -> Iterator[Tracker]:
     """Keep the status file of a claimed job, up to and including how it ends."""
     tracker = Tracker(job, status, watcher)
-    tracker.set()
+    tracker.set(process=os.getpid())
     try:
         yield tracker
     except (Cancelled, KeyboardInterrupt):

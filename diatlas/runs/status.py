@@ -37,6 +37,8 @@ class JobStatus(Section):
     """Points on the loss curves: `step`, `training` and `validation`."""
     reason: str | None = None
     """Why it failed."""
+    process: int | None = None
+    """Its id, for an administrator."""
     queued_at: float = Field(default_factory=time.time)
 
     @property

@@ -3,6 +3,7 @@ so nothing in a folder can name a class or run code."""
 
 import dataclasses
 import json
+import zipfile
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
@@ -25,7 +26,7 @@ def save(value: Any, folder: Path) -> None:
         if kind is pd.DataFrame:
             save_table(field, path.with_suffix(".parquet"))
         elif kind == State:
-            np.savez(path.with_suffix(".npz"), allow_pickle=False, **field)
+            _save_arrays(field, path.with_suffix(".npz"))
         elif dataclasses.is_dataclass(kind):
             save(field, path)
         else:
@@ -51,6 +52,14 @@ def load_field(owner: type, name: str, folder: Path) -> Any:
 def _fields(kind: type) -> dict[str, Any]:
     hints = get_type_hints(kind)
     return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+
+
+def _save_arrays(arrays: State, path: Path) -> None:
+    # `np.savez` takes names as keywords, so it cannot store one such as `file`.
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.save(file, array, allow_pickle=False)
 
 
 def save_table(frame: pd.DataFrame, path: Path) -> None:

@@ -5,8 +5,8 @@ import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -40,6 +40,10 @@ class Receipt(Section):
     files: int = 0
     size: int = 0
     first_file: str = ""
+
+    @property
+    def label(self) -> str:
+        return (self.first_file or "No files") + (f" and {self.files - 1:,} more" if self.files > 1 else "")
 
 
 class Answer(Section):
@@ -103,12 +107,12 @@ class Upload:
             receipt = before.model_copy(update={**totals, "first_file": before.first_file or name})
             atomic.replace_file(self._path("receipt.json"), receipt.model_dump_json())
 
-    def read(self, choices: Mapping[tuple[str, ...], str] | None = None) -> None:
-        """Read the files in the background. `choices` are answers by key; an empty one withdraws it."""
+    def read(self, choices: Mapping[str, str]) -> None:
+        """Read the files in the background. `choices` are answers by setting; an empty one withdraws it."""
         with self.job.claim() as lock:
             answers = {answer.question.key: answer for answer in self.answers()}
             for question in self.questions():
-                if (choice := (choices or {}).get(question.key)) is None:
+                if (choice := choices.get(question.setting)) is None:
                     continue
                 answers.pop(question.key, None)
                 if choice in question.choices:
@@ -184,10 +188,11 @@ class Upload:
 
     def runs(self) -> list[str]:
         """The names of the fits that were made from it."""
-        return [job.name for job in jobs.statuses(self.home) if _source(self.home, job.name) == self.id]
+        return [name for name, upload in sources(self.home).items() if upload == self.id]
 
     def discard(self) -> None:
-        with _stopped(self.job):
+        self.job.cancel()
+        with self.job.claim(patience=5):
             if names := self.runs():
                 raise InputError(f"These files belong to the run “{names[0]}”. Delete that run instead.")
             atomic.remove_folder(self.job.folder, self.home.folder("scratch") / f".{self.id}")
@@ -215,25 +220,21 @@ def uploads(home: Home) -> list[Upload]:
 
 def delete_run(home: Home, name: str) -> None:
     """Delete a run, and the files that were uploaded for it, unless another run was made from them too."""
-    source = _source(home, name)
+    source = sources(home).get(name, "")
     jobs.delete(home, name)
     with suppress(InputError):
         open_upload(home, source).discard()
 
 
-def _source(home: Home, name: str) -> str:
-    with suppress(ValueError):
-        data = jobs.request_of(home, name).data
-        if data is not None and data.parent.parent.name == ".uploads":
-            return data.parent.name
-    return ""
-
-
-@contextmanager
-def _stopped(job: Job) -> Iterator[None]:
-    job.cancel()
-    with job.claim(patience=5):
-        yield
+def sources(home: Home) -> dict[str, str]:
+    """The upload that each fit was made from, by the fit's name."""
+    found = {}
+    for job in jobs.statuses(home):
+        with suppress(ValueError):  # a damaged request names no upload
+            data = jobs.request_of(home, job.name).data
+            if data is not None and data.parent.parent.name == ".uploads":
+                found[job.name] = data.parent.name
+    return found
 
 
 def _parts(name: str) -> list[str]:

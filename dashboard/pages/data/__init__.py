@@ -1,0 +1,28 @@
+"""Data and runs: upload records, read their quality report, and start, follow and delete fits."""
+
+from dashboard.markup import tag
+from dashboard.page import Page, Sheet
+from dashboard.pages.data import quality, runs, upload
+from dashboard.pages.data.forms import back
+from dashboard.pages.data.routes import add_routes
+from dashboard.view import View
+from diatlas.runs.store import Home
+from diatlas.runs.uploads import open_upload
+from records.errors import InputError
+
+
+def render(view: View) -> Sheet:
+    home = Home(view.settings.home)
+    try:
+        if "upload" in view.own:
+            return upload.sheet(view, open_upload(home, view.own["upload"][0]))
+        if "quality" in view.own:
+            return quality.of_run(view, home.open(view.own["quality"][0]))
+    except InputError as error:
+        return Sheet(str(error), [], lead=tag("p.lead", back(view)))
+    return runs.sheet(view, home)
+
+
+PAGE = Page(
+    "data", "Data and runs", render, filtered=False, controls=("upload", "quality"), register=add_routes
+)

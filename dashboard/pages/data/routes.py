@@ -1,0 +1,180 @@
+"""What the page's forms and uploads do on the server. The answer says where the browser goes next."""
+
+import io
+import zipfile
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import unquote
+
+import pandas as pd
+from dash import Dash
+from flask import Blueprint, Response, current_app, request, send_file, url_for
+from pydantic import NonNegativeInt, TypeAdapter, ValidationError
+
+from diatlas.analyses import ANALYSES
+from diatlas.faults import explain
+from diatlas.runs import jobs, uploads
+from diatlas.runs.fitting import Request
+from diatlas.runs.store import Home
+from diatlas.study import (
+    Sections,
+    choose_analyses,
+    overridden,
+    parse_overrides,
+    study_text,
+    with_preset,
+)
+from records.errors import InputError
+from records.settings import Section
+
+Reply = dict[str, Any]
+
+routes = Blueprint("data", __name__, url_prefix="/api")
+
+
+def add_routes(app: Dash) -> None:
+    app.server.register_blueprint(routes)
+
+
+class _Plan(Section):
+    files: NonNegativeInt
+    size: NonNegativeInt
+
+
+def _home() -> Home:
+    return Home(current_app.config["SETTINGS"].home)
+
+
+def _most_bytes() -> float:
+    return float(current_app.config["SETTINGS"].upload_gb * 1e9)
+
+
+def _fields() -> dict[str, str]:
+    return TypeAdapter(dict[str, str]).validate_json(request.get_data())
+
+
+def _run() -> str:
+    return request.args.get("run", "")
+
+
+@routes.errorhandler(InputError)
+@routes.errorhandler(OSError)
+def refuse(error: Exception) -> tuple[Reply, int]:
+    return {"refusal": explain(error)}, 413 if isinstance(error, uploads.TooLargeError) else 400
+
+
+@routes.errorhandler(ValidationError)
+def refuse_nonsense(_: ValidationError) -> tuple[Reply, int]:
+    return {"refusal": "The server did not understand the request. Reload the page."}, 400
+
+
+@routes.post("/uploads")
+def begin_upload() -> Reply:
+    plan = _Plan.model_validate_json(request.get_data())
+    uploads.check_room(_home(), plan.files, plan.size, _most_bytes())
+    upload = uploads.new_upload(_home()).id
+    return {step: url_for(f"data.{step}", upload=upload) for step in ("receive", "read", "discard")}
+
+
+@routes.put("/uploads/<upload>")
+def receive(upload: str) -> Reply:
+    if request.content_length is None:
+        raise InputError("A file must be sent with its length.")
+    request.max_content_length = request.content_length
+    # A file's name may be a patient's, so it travels in a header and never in the address.
+    name = unquote(request.headers.get("X-File-Name", ""))
+    uploads.open_upload(_home(), upload).receive(name, request.stream, request.content_length, _most_bytes())
+    return {}
+
+
+@routes.post("/uploads/<upload>/read")
+def read(upload: str) -> Reply:
+    uploads.open_upload(_home(), upload).read(_fields())
+    return {"upload": upload}
+
+
+@routes.post("/uploads/<upload>/discard")
+def discard(upload: str) -> Reply:
+    uploads.open_upload(_home(), upload).discard()
+    return {}
+
+
+@routes.post("/uploads/<upload>/fit")
+def fit(upload: str) -> Reply:
+    source, fields = uploads.open_upload(_home(), upload), _fields()
+    typed = [f"{key}={value}" for key, value in fields.items() if value and key.partition(".")[0] in ANALYSES]
+    changes = {tuple(key.split(".")): value for key, value in parse_overrides(typed).items()}
+    sections = with_preset(overridden(source.sections(), changes), fields.get("preset") or None)
+    analyses = choose_analyses(name for name in ANALYSES if f"fit.{name}" in fields)
+    source.fit(fields.get("name", "").strip(), sections, analyses)
+    return {}
+
+
+@routes.post("/demo")
+def fit_demo() -> Reply:
+    jobs.start(_home(), Request(name=jobs.DEMO))
+    return {}
+
+
+@routes.post("/runs/cancel")
+def cancel() -> Reply:
+    jobs.job_of(_home(), _run()).cancel()
+    return {}
+
+
+@routes.post("/runs/resume")
+def resume() -> Reply:
+    jobs.resume(_home(), _run())
+    return {}
+
+
+@routes.post("/runs/delete")
+def delete() -> Reply:
+    uploads.delete_run(_home(), _run())
+    return {"deleted": _run()}
+
+
+@routes.get("/uploads/<upload>/study.toml")
+def upload_study(upload: str) -> Response:
+    return _study_file(uploads.open_upload(_home(), upload).sections())
+
+
+@routes.get("/runs/study.toml")
+def run_study() -> Response:
+    return _study_file(_home().open(_run()).manifest.study)
+
+
+@routes.get("/templates.zip")
+def templates() -> Response:
+    from records.writing import PLAIN_COLUMNS
+
+    return _zip(
+        {name: pd.DataFrame(columns=list(columns)) for name, columns in PLAIN_COLUMNS.items()},
+        "diatlas-templates.zip",
+    )
+
+
+@routes.get("/demo.zip")
+def demo_files() -> Response:
+    from records.synthetic.cohort import simulate
+
+    return _zip(simulate(), "diatlas-synthetic-demo.zip")
+
+
+def _study_file(sections: Sections) -> Response:
+    text = study_text(sections)
+    return send_file(
+        io.BytesIO(text.encode()), "application/toml", as_attachment=True, download_name="study.toml"
+    )
+
+
+def _zip(tables: Mapping[str, pd.DataFrame], name: str) -> Response:
+    from records.writing import write_csv
+
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for table, frame in tables.items():
+            write_csv(frame, text := io.StringIO())
+            archive.writestr(f"{table}.csv", text.getvalue())
+    packed.seek(0)
+    return send_file(packed, as_attachment=True, download_name=name)

@@ -1,0 +1,239 @@
+"""The page's first view: the place to drop files, the fit under way, and every run."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+from flask import url_for
+
+from dashboard.controls import link, verdict_label
+from dashboard.markup import Child, Tag, tag
+from dashboard.page import Card, Sheet
+from dashboard.pages.data.forms import (
+    confirmed,
+    counted,
+    download,
+    form,
+    here,
+    keep_asking,
+    meter,
+    panel,
+    size,
+    submit,
+)
+from dashboard.view import View
+from diatlas.analyses import ANALYSES
+from diatlas.figures.quality import loss_curves
+from diatlas.runs.jobs import DEMO
+from diatlas.runs.listing import Entry, entries
+from diatlas.runs.manifest import Manifest, Outcome
+from diatlas.runs.status import JobStatus
+from diatlas.runs.store import Home
+from diatlas.runs.uploads import MOST_FILES, Upload, sources, uploads
+from diatlas.summaries.privacy import without_groups
+
+STATES = {
+    "queued": "Queued",
+    "running": "Running",
+    "done": "Finished",
+    "failed": "Failed",
+    "cancelled": "Cancelled",
+    "interrupted": "Interrupted",
+    "unreadable": "Cannot be opened",
+}
+RESUMABLE = ("failed", "cancelled", "interrupted")
+
+
+def sheet(view: View, home: Home) -> Sheet:
+    found, made_from = entries(home), sources(home)
+    running = next((entry.job for entry in found if entry.state == "running"), None)
+    blocks: list[Any] = [*_watch(running)] if running else []
+    blocks.append(_drop_zone(view, offer_demo=all(entry.name != DEMO for entry in found)))
+    if waiting := [upload for upload in uploads(home) if upload.id not in made_from.values()]:
+        rows = tag("ul.entries", (_upload(view, upload) for upload in waiting))
+        blocks.append(panel("uploads", "Uploaded, not yet fitted", "", rows))
+    if found:
+        rows = tag("ul.entries", (_entry(view, entry, made_from.get(entry.name)) for entry in found))
+        blocks.append(panel("runs", "Runs", "Newest first", rows))
+    active = any(entry.state in ("queued", "running") for entry in found)
+    return Sheet(_finding(found), blocks, lead=keep_asking() if active else None)
+
+
+def _finding(found: list[Entry]) -> str:
+    states = [entry.state for entry in found]
+    if not states:
+        return "There is no run yet. Add your records to make one."
+    done = states.count("done")
+    parts = [f"“{entry.name}” is being fitted" for entry in found if entry.state == "running"]
+    parts += [f"{counted(done, 'run')} {'is' if done == 1 else 'are'} ready to explore"] * bool(done)
+    parts += [f"{counted(states.count('queued'), 'fit')} waiting"] * ("queued" in states)
+    stopped = sum(state in (*RESUMABLE, "unreadable") for state in states)
+    parts += [f"{counted(stopped, 'run')} {'needs' if stopped == 1 else 'need'} attention"] * bool(stopped)
+    return "; ".join(parts) + "."
+
+
+def _drop_zone(view: View, *, offer_demo: bool) -> dict[str, Any]:
+    def chooser(label: str, style: str, **kind: object) -> Tag:
+        return tag(f"label.button.{style}", label, tag("input.unseen", type="file", value="", **kind))
+
+    zone = tag(
+        "div.drop",
+        tag(
+            "div.idle",
+            tag("strong", "Drop files, a folder or a zip here"),
+            tag(
+                "p",
+                "CSV, TSV, Excel or Parquet tables, OMOP, FHIR or Synthea, with a study file if you have one",
+            ),
+            tag(
+                "div.actions",
+                chooser("Choose files", "", multiple=True),
+                chooser("Choose a folder", "quiet", webkitdirectory=""),
+            ),
+        ),
+        tag(
+            "div.sending",
+            tag("strong", "Uploading. Keep this tab open."),
+            meter(0, "Progress of the upload"),
+            tag("p.sent"),
+            tag("button.button.quiet", "Stop", type="button", data_stop=""),
+        ),
+        tag("p.refusal", role="alert"),
+        data_uploads=url_for("data.begin_upload"),
+    )
+    offers = tag(
+        "div.actions",
+        download("Empty templates", "templates"),
+        download("The demo's files", "demo_files"),
+        form("fit_demo", submit("Fit the demo", "quiet")) if offer_demo else None,
+    )
+    caption = (
+        f"They stay on this server. Up to {view.settings.upload_gb:g} GB and {MOST_FILES:,} files at a time."
+    )
+    return panel("add", "Add your records", caption, zone, offers)
+
+
+def _watch(job: JobStatus) -> Iterator[Any]:
+    yield panel(
+        "fitting",
+        f"Fitting “{job.name}”",
+        "The fit carries on if you close this tab.",
+        tag("p.percent", f"{job.fraction:.0%}"),
+        meter(job.fraction, "Progress of the fit"),
+        tag("p.doing", job.doing),
+        form("cancel", submit("Cancel", "quiet"), run=job.name),
+        style="half",
+    )
+    losses = pd.DataFrame(list(job.losses), columns=["step", "training", "validation"], dtype=float)
+    yield Card(
+        name="losses",
+        title="Loss curves",
+        denominator="The network's error, as it trains",
+        how="Lower is better. Training is the error on the patients that the network learns from, and "
+        "validation that on patients held back. Training stops once validation no longer improves.",
+        summary=without_groups(losses),
+        figure=loss_curves(losses),
+        half=True,
+    )
+
+
+def _upload(view: View, upload: Upload) -> Tag:
+    receipt = upload.receipt()
+    facts = f"{size(receipt.size)} · {_when(datetime.fromtimestamp(receipt.created, UTC))}"
+    actions = [
+        link(here(view, upload=upload.id), "Continue", style="button.quiet"),
+        confirmed("Discard", "Delete these uploaded files from the server?", "discard", upload=upload.id),
+    ]
+    about = [tag("h3", receipt.label), tag("p.caption", facts)]
+    return tag("li", tag("div.about", about), tag("div.actions", actions), key=upload.id)
+
+
+def _entry(view: View, entry: Entry, upload: str | None) -> Tag:
+    manifest, shown = entry.manifest, view.run is not None and view.run.name == entry.name
+    facts = [f"{manifest.patients:,} patients", _when(manifest.created)] if manifest else []
+    about = [
+        tag(
+            "h3",
+            entry.name,
+            tag(f"span.status.{entry.state}", STATES[entry.state]),
+            tag("span.synthetic", "Synthetic data") if manifest and manifest.synthetic else None,
+        ),
+        tag("p.caption", " · ".join([*facts, *(["shown on the other pages"] if shown else [])])),
+        (_outcome(name, outcome) for name, outcome in entry.outcomes.items() if outcome.status != "pending"),
+        tag("p.reason", entry.reason) if entry.reason else None,
+        tag("p.caption", entry.job.stage) if entry.job and entry.job.active else None,
+    ]
+    details = _provenance(view, entry, manifest, upload) if manifest else None
+    actions = tag("div.actions", _actions(view, entry, upload))
+    return tag("li", tag("div.about", about), actions, details, data_run=entry.name, key=entry.name)
+
+
+def _actions(view: View, entry: Entry, upload: str | None) -> Iterator[Tag]:
+    if any(outcome.status == "done" for outcome in entry.outcomes.values()):
+        yield link(view.link("", {"run": [entry.name], **view.keeping("units")}), "Open", style="button")
+    if entry.state in RESUMABLE:
+        yield form("resume", submit("Resume", "quiet"), run=entry.name)
+    if entry.state == "queued":
+        yield form("cancel", submit("Cancel", "quiet"), run=entry.name)
+    elif entry.state != "running":
+        files = " Its uploaded files go too, unless another run was made from them." if upload else ""
+        yield confirmed("Delete", f"Delete the run “{entry.name}”?{files}", "delete", run=entry.name)
+
+
+def _outcome(name: str, outcome: Outcome) -> Tag:
+    title, found = ANALYSES[name].title, outcome.headline
+    if found is None:
+        return tag("p.reason", f"{title}: {outcome.status}. {outcome.reason}")
+    clusters = "" if found.clusters is None else f" in {found.clusters} clusters"
+    verdict = verdict_label(found.verdict) if found.verdict else None
+    return tag("p.outcome", f"{title}: {found.patients:,} patients{clusters}", verdict)
+
+
+def _provenance(view: View, entry: Entry, manifest: Manifest, upload: str | None) -> Tag:
+    def facts(title: str, pairs: dict[str, Child]) -> Tag:
+        return tag(
+            "div",
+            tag("h4", title),
+            tag("dl", ([tag("dt", key), tag("dd", value)] for key, value in pairs.items())),
+        )
+
+    settings = (
+        facts(
+            f"Settings: {name}",
+            {key: _setting(value) for key, value in manifest.settings.get(name, {}).items()},
+        )
+        for name in manifest.analyses
+    )
+    inputs: dict[str, Child] = {
+        each.file: [size(each.size), " · ", tag("code", each.sha256[:12], title=f"SHA-256 {each.sha256}")]
+        for each in manifest.inputs
+    }
+    seconds = {"reading": manifest.reading_seconds} | {
+        name: each.seconds for name, each in entry.outcomes.items()
+    }
+    timings: dict[str, Child] = {name: f"{time:,.1f} s" for name, time in seconds.items() if time is not None}
+    links = tag(
+        "div.actions",
+        link(here(view, quality=entry.name), "Quality report"),
+        link(here(view, upload=upload), "Fit these files again") if upload else None,
+        download("Study file", "run_study", run=entry.name),
+    )
+    columns = [
+        settings,
+        tag("div", facts("Input files", inputs), facts("Time taken", timings)),
+        facts("Versions", {**manifest.versions}),
+    ]
+    return tag(
+        "details.provenance", tag("summary", "Settings and provenance"), links, tag("div.facts", columns)
+    )
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value)) or "not set"
+    return "not set" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _when(time: datetime) -> str:
+    return f"{time.day} {time:%b %Y, %H:%M} UTC"

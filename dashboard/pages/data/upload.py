@@ -1,0 +1,162 @@
+"""One upload: being read, asking what is unclear, or ready to fit."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from dashboard.markup import Child, Tag, tag
+from dashboard.page import Sheet
+from dashboard.pages.data import quality
+from dashboard.pages.data.forms import (
+    back,
+    confirmed,
+    counted,
+    download,
+    form,
+    keep_asking,
+    meter,
+    panel,
+    select,
+    size,
+    submit,
+)
+from dashboard.view import View
+from diatlas.analyses import ANALYSES
+from diatlas.quality_text import Tables, headline, verdicts
+from diatlas.runs.listing import entries
+from diatlas.runs.uploads import Upload
+from diatlas.study import PRESETS, Sections
+from records.quality import Question
+
+MAIN_SETTINGS = {
+    "k": "Clusters",
+    "algorithm": "Grouping method",
+    "time_zero": "Time zero",
+    "steps": "Steps in the window",
+    "step_months": "Months in a step",
+    "seed": "Seed",
+}
+"""Offered for each analysis that has them. A study file can set the rest."""
+_CHOICES = {"kmeans": "k-means", "clara": "CLARA", "auto": "Automatic", "paper": "As published"}
+
+
+def sheet(view: View, upload: Upload) -> Sheet:
+    status, receipt = upload.job.status(), upload.receipt()
+    lead = tag("p.lead", f"{receipt.label} · {size(receipt.size)} · ", back(view))
+    discard = (
+        None
+        if upload.runs()
+        else confirmed("Discard", "Delete these uploaded files from the server?", "discard", upload=upload.id)
+    )
+    if status is None:
+        words = f"Only {counted(receipt.files, 'file')} arrived. Discard it, and send all of it again."
+        return Sheet(
+            "This upload is incomplete.",
+            [panel("stopped", "What to do", words, tag("div.actions", discard))],
+            lead,
+        )
+    if status.active:
+        progress = [
+            meter(max(status.fraction, 0.3), "Progress of the reading"),
+            tag("div.actions", discard),
+            keep_asking(),
+        ]
+        return Sheet(
+            "Reading your records…",
+            [panel("reading", status.stage, "This carries on if you close the tab.", progress)],
+            lead,
+        )
+    questions = [_questions(upload)] if upload.questions() else []
+    if status.state != "done":
+        again = tag(
+            "div.actions", form("read", submit("Read them again", "quiet"), upload=upload.id), discard
+        )
+        reason = tag("p.reason", status.reason or "The reading was cut off.")
+        return Sheet(
+            "These files could not be read.", [panel("stopped", "Why", "", reason, again), *questions], lead
+        )
+    report = upload.report()
+    if report is None:
+        return Sheet("Diatlas needs to know more before it can read these files.", questions, lead)
+    tables = report.tables(si=view.si)
+    blocks = [*quality.warnings(tables), *questions, _fit(upload, tables), *quality.cards(view, tables)]
+    return Sheet(headline(tables), blocks, lead)
+
+
+def _questions(upload: Upload) -> dict[str, Any]:
+    chosen = {answer.question.key: answer.choice for answer in upload.answers()}
+    asked = sorted(upload.questions(), key=lambda question: (question.key in chosen, not question.blocking))
+    rows = tag("ul.questions", (_question(question, chosen.get(question.key, "")) for question in asked))
+    actions = tag(
+        "div.actions",
+        submit("Apply and read again"),
+        download("Study file", "upload_study", upload=upload.id),
+    )
+    waiting = sum(question.key not in chosen for question in asked)
+    title = f"{counted(waiting, 'question')} about your files" if waiting else "Your answers"
+    caption = "Your answers are kept as a study file, which the command line reads too."
+    return panel("questions", title, caption, form("read", rows, actions, upload=upload.id))
+
+
+def _question(question: Question, chosen: str) -> Tag:
+    place = " · ".join(filter(None, [question.file, question.column]))
+    options = {"": "Choose…" if question.blocking else "Leave it out", **question.choices}
+    about = [
+        tag("h3", place, tag("span.status.failed", "Needed") if question.blocking and not chosen else None),
+        tag("p", question.text),
+        tag("p.preview", (tag("code", cell) for cell in question.preview)),
+    ]
+    answer = select(question.setting, options, chosen, aria_label=f"{place}: {question.text}")
+    return tag("li", tag("div.about", about), answer, key=question.setting)
+
+
+def _fit(upload: Upload, tables: Tables) -> dict[str, Any]:
+    taken = {entry.name for entry in entries(upload.home)}
+    free = next(name for number in count(1) if (name := f"run-{number}") not in taken)
+    name = tag("input", name="name", defaultValue=free, required=True, maxLength=60, autoComplete="off")
+    presets = select("preset", {"": "Recommended", **{preset: _choice(preset) for preset in PRESETS}})
+    sections, supported = upload.sections(), dict(tables["support"][["analysis", "supported"]].to_numpy())
+    analyses = (
+        tag(
+            "fieldset",
+            tag(
+                "label.analysis",
+                tag("input", type="checkbox", name=f"fit.{key}", defaultChecked=bool(supported[key])),
+                verdict,
+            ),
+            tag("div.fields", _settings(key, sections)),
+        )
+        for key, verdict in verdicts(tables).items()
+    )
+    last = tag(
+        "div.fields", _field("Name of the run", name), _field("Method", presets), submit("Start the fit")
+    )
+    caption = "A field that you leave alone keeps the value of the study file or the method."
+    return panel("fit", "Fit a run", caption, form("fit", analyses, last, upload=upload.id))
+
+
+def _settings(analysis: str, sections: Sections) -> Iterator[Tag]:
+    properties = ANALYSES[analysis].settings.model_json_schema()["properties"]
+    for key, label in MAIN_SETTINGS.items():
+        if schema := properties.get(key):
+            rule, name = schema.get("anyOf", [schema])[0], f"{analysis}.{key}"
+            current = sections.get(analysis, {}).get(key, schema.get("default"))
+            if "enum" in rule:
+                others = {value: _choice(value) for value in rule["enum"] if value != current}
+                control = select(name, {"": _choice(current), **others})
+            else:
+                limits = {"min": rule.get("minimum"), "max": rule.get("maximum")}
+                control = tag("input", type="number", name=name, placeholder=_choice(current), **limits)
+            yield _field(label, control, schema.get("description"))
+
+
+def _field(label: str, control: Child, hint: str | None = None) -> Tag:
+    return tag("label.field", tag("span", label), control, title=hint)
+
+
+def _choice(value: object) -> str:
+    return (
+        "From the data"
+        if value is None
+        else _CHOICES.get(str(value), str(value).replace("_", " ").capitalize())
+    )
