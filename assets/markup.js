@@ -7,7 +7,7 @@
     const follow = (field) => {
       if (field && field !== document.activeElement) field.value = value;
     };
-    const props = node.tag === "input" ? { ...rest, ref: follow } : node.props;
+    const props = node.tag === "input" && value !== undefined && rest.type === "number" ? { ...rest, ref: follow } : node.props;
     return React.createElement(node.tag, props, ...node.children.map(draw));
   }
 

@@ -16,10 +16,12 @@ _USUAL_SPANS = {"age": ("..49", "50..64", "65..74", "75.."), "duration": ("..1",
 
 def filter_bar(page: Page, view: View) -> Tag:
     selection = view.selection
-    everyone = f"{selection.population.size:,} patients"
+    everyone = f"{selection.population.size:,}"
     if not page.filtered:
         note = "Filters do not apply to this page" if selection.filters else None
-        return tag("div.bar", _k_switch(selection), tag("p.muted", note), tag("p.count", f"All {everyone}"))
+        return tag(
+            "div.bar", _k_switch(selection), tag("p.muted", note), tag("p.count", f"All {everyone} patients")
+        )
     groups = groupby(selection.population.facets(selection.k), lambda facet: facet.group)
     matching = int(selection.sizes.sum())
     shown = f"{view.limit} or fewer" if is_small(matching, view.limit) else f"{matching:,}"
@@ -30,7 +32,14 @@ def filter_bar(page: Page, view: View) -> Tag:
         tag("span.divider"),
         (_filter(name, list(facets), selection) for name, facets in groups),
         link(unfiltered, "Clear", style="clear") if selection.filters else None,
-        tag("p.count", tag("strong", shown), f" of {everyone}", role="status", key="count"),
+        tag(
+            "p.count",
+            tag("strong", shown),
+            f" of {everyone}",
+            tag("span", " patients"),
+            role="status",
+            key="count",
+        ),
         role="group",
         aria_label="Filters",
     )

@@ -65,32 +65,28 @@ def render(view: View) -> Sheet:
 
 
 def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
-    unit, limit = measure.unit(si=selection.si), summary.limit
     *clusters, everyone = summary.table.to_dict("records")
-    is_share = measure.statistic == "share"
-
-    def value(row: Mapping[Any, Any]) -> str:
-        return quantity(estimate(row, unit.decimals, limit), "" if is_share else unit.symbol)
-
-    if value(everyone).startswith(NOTHING):
-        return f"The map places {selection.patients:,} patients near those with a similar course."
-    if measure.name == "patient.firm":
-        return f"{value(everyone)} of these patients sit firmly in one cluster, rather than between two."
-    subject = (
-        f"The share for “{measure.label}”"
-        if is_share
-        else f"{measure.statistic.title()} {in_sentence(measure.label)}"
-    )
-    # A withheld cluster could be the highest or the lowest.
     ranked = sorted(clusters, key=_rank)
-    if (
-        len(ranked) < 2
-        or any(value(row).startswith(NOTHING) for row in ranked)
-        or value(ranked[0]) == value(ranked[-1])
-    ):
-        return f"{subject} is {value(everyone)} among these patients."
-    low, high = ranked[0], ranked[-1]
-    return f"{subject} ranges from {value(low)} in cluster {low['cluster']} to {value(high)} in cluster {high['cluster']}."
+    values = [_value(selection, measure, row) for row in ranked]
+    overall = _value(selection, measure, everyone)
+    if measure.name == "patient.firm":
+        return f"{overall} of these patients sit firmly in one cluster, rather than between two."
+    subject = f"{measure.statistic.title()} {in_sentence(measure.label)}"
+    if measure.statistic == "share":
+        subject = f"The share for “{measure.label}”"
+    # A withheld cluster could be the highest or the lowest.
+    if NOTHING not in values and values[0] != values[-1]:
+        lowest, highest = (f"{values[end]} in cluster {ranked[end]['cluster']}" for end in (0, -1))
+        return f"{subject} ranges from {lowest} to {highest}."
+    if overall != NOTHING:
+        return f"{subject} is {overall} among these patients."
+    return f"The map places {selection.patients:,} patients near those with a similar course."
+
+
+def _value(selection: Selection, measure: Measure, row: Mapping[Any, Any]) -> str:
+    unit = measure.unit(si=selection.si)
+    text = estimate(row, unit.decimals, selection.population.limit)
+    return text if text == NOTHING or measure.statistic == "share" else quantity(text, unit.symbol)
 
 
 def _rank(row: Mapping[Any, Any]) -> float:
@@ -98,7 +94,6 @@ def _rank(row: Mapping[Any, Any]) -> float:
 
 
 def _by_cluster(selection: Selection, measure: Measure, summary: Summary) -> Card:
-    unit = measure.unit(si=selection.si)
     rows = (
         [
             tag(
@@ -110,21 +105,21 @@ def _by_cluster(selection: Selection, measure: Measure, summary: Summary) -> Car
                     tag("span.aside", f"{selection.sizes[cluster]:,} patients"),
                 ),
             ),
-            estimate(row, unit.decimals, summary.limit),
+            _value(selection, measure, row),
         ]
         for cluster, row in zip(selection.clusters, summary.table.to_dict("records"), strict=False)
     )
-    is_share = measure.statistic == "share"
+    firm = measure.name == "patient.firm"
     return Card(
         name="map-clusters",
         title=measure.label,
-        units="Share" if is_share else titled(measure.statistic.title(), unit.symbol),
+        units="Share" if firm else measure.statistic.title(),
         denominator=f"{selection.patients:,} patients",
         how=(
             f"A patient is firmly placed when the confidence in their cluster is {FIRM} or more, on a scale "
             "of 0 to 1."
-            if measure.name == "patient.firm"
-            else "The value that colours the map, summarised in each cluster among the patients for whom it is known."
+            if firm
+            else "The value that colours the map, in each cluster, among those for whom it is known."
         ),
         summary=summary,
         body=table(["Cluster", tag("span.unseen", measure.label)], rows),

@@ -4,7 +4,7 @@ from dashboard.controls import measure_picker, switch
 from dashboard.page import Card, Page, Sheet
 from dashboard.view import View
 from diatlas.figures.courses import course_figure, panels_figure
-from diatlas.summaries.courses import Clock, courses
+from diatlas.summaries.courses import Clock, changes, courses
 from diatlas.summaries.measures import Measure, Role
 from diatlas.summaries.population import Selection
 from diatlas.summaries.privacy import Summary
@@ -58,27 +58,24 @@ def render(view: View) -> Sheet:
 
 
 def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
-    """Names the cluster that changes most between its first and last drawn points."""
-    unit = measure.unit(si=selection.si)
-    drawn = summary.table.dropna(subset="value").groupby("cluster")[["value", "years"]]
-    first, last = drawn.first(), drawn.last()
-    change = (last["value"] - first["value"])[last["years"] > first["years"]]
-    if change.empty:
+    unit, changed = measure.unit(si=selection.si), changes(summary)
+    if changed.empty:
         return f"Too few of these patients have {in_sentence(measure.label)} recorded to show its course."
-    cluster = change.abs().idxmax()
-    start, end = (number(ends["value"][cluster], unit.decimals) for ends in (first, last))
     subject = measure.label
     if measure.statistic == "share":
         subject = f"The share {'on' if measure.role == 'drug' else 'with'} {in_sentence(measure.label)}"
-    if start == end:
-        return f"{subject} hardly changes in {'any cluster' if len(change) > 1 else f'cluster {cluster}'}."
-    course = f"from {start} to {quantity(end, unit.symbol)}"
-    span = last["years"][cluster] - first["years"][cluster]
-    years = f"over {span:.3g} years" if span > 1 else f"over {round(12 * span)} months"
-    verb = "rises" if change[cluster] > 0 else "falls"
-    if len(change) == 1:
-        return f"{subject} {verb} {course} {years} in cluster {cluster}."
-    return f"{subject} changes most in cluster {cluster}, where it {verb} {course} {years}."
+    most = changed.iloc[0]
+    start, end = (number(most[name], unit.decimals) for name in ("first", "last"))
+    if not most["clear"] or start == end:
+        where = "any cluster" if len(changed) > 1 else f"cluster {most.name}"
+        return f"{subject} shows no clear change from start to end in {where}."
+    span = f"{most['years']:.3g} years" if most["years"] > 1 else f"{12 * most['years']:.0f} months"
+    course = (
+        f"{'rises' if most['last'] > most['first'] else 'falls'} from {start} to {quantity(end, unit.symbol)}"
+    )
+    if len(changed) == 1:
+        return f"{subject} {course} over {span} in cluster {most.name}."
+    return f"{subject} changes most in cluster {most.name}, where it {course} over {span}."
 
 
 def _denominator(selection: Selection, measure: Measure, clock: Clock) -> str:

@@ -32,7 +32,7 @@ _MOST_COUNTS = 14
 def course_figure(
     summary: Summary, names: Mapping[str, str], time_title: str, decimals: int, levels: Sequence[str] = ()
 ) -> Figure:
-    """Lines with their bands, above the numbers of patients behind each point. `names` is by cluster letter."""
+    """Lines with their bands, above the patients behind each point. `names` is by cluster letter."""
     table = summary.table
     clusters, years, (value, low, high, patients) = _grids(table, "value", "low", "high", "patients")
     first = table.iloc[0]

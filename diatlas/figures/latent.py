@@ -17,7 +17,7 @@ HAS, LACKS = RAMP[2], "#8fb4d6"
 def map_figure(
     summary: Summary, names: Mapping[str, str], colour: str | None, title: str = "", *, binary: bool = False
 ) -> Figure:
-    """Coloured by cluster, or by the column `colour`, which `title` describes. `names` is by cluster letter."""
+    """Coloured by cluster, or by the column `colour` that `title` describes. `names` is by letter."""
     points = summary.table
     x, y, codes = points["x"].to_numpy(), points["y"].to_numpy(), points["cluster"].cat.codes.to_numpy()
     size = float(np.clip(330 / np.sqrt(len(points)), 2, 9))

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from diatlas.figures.style import INK, MUTED, Figure, axis, cluster_tag, figure, label
-from diatlas.summaries.comparison import EVERYONE
 from diatlas.summaries.measures import HEADINGS
-from diatlas.summaries.privacy import Summary
+from diatlas.summaries.privacy import EVERYONE, Summary
 from diatlas.summaries.wording import estimate, number, quantity, shortened, titled
 
 STRONGEST = 1.5
@@ -95,7 +94,7 @@ def _row_label(cell: Mapping[Any, Any]) -> str:
 def _hover(cell: Mapping[Any, Any], text: str, names: Mapping[str, str]) -> str:
     whom = "All clusters shown" if cell["cluster"] == EVERYONE else names[cell["cluster"]]
     if cell["withheld"]:
-        return f"{whom}\n{cell['label']}: withheld, as it would describe too few patients"
+        return f"{whom}\n{cell['label']}: withheld, to protect a small group"
     value = text if cell["statistic"] == "share" else f"{cell['statistic']} {quantity(text, cell['unit'])}"
     lines = [whom, f"{cell['label']}: {value}", f"{cell['patients']:,.0f} patients"]
     if not np.isnan(cell["difference"]):

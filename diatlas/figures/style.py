@@ -68,8 +68,8 @@ def cluster_tag(cluster: str, x: float, y: float, **settings: Any) -> dict[str, 
 def figure(traces: list[dict[str, Any]], height: int = 380, **layout: Any) -> Figure:
     """A figure that is ready to send.
 
-    Every string is plain text, in which a newline breaks the line. Only a `hovertemplate` or `texttemplate`
-    is read as markup, so users' words must reach one through `%{text}`, `%{customdata}` or `%{fullData.name}`.
+    Every string is plain text, in which a newline breaks the line. Only a `hovertemplate` or
+    `texttemplate` is read as markup, so users' words must reach one through `%{text}` or the like.
     NumPy arrays of numbers travel as typed arrays.
     """
     shared = {

@@ -8,10 +8,9 @@ import pandas as pd
 
 from diatlas.summaries.measures import Measure
 from diatlas.summaries.population import Selection, letter
-from diatlas.summaries.privacy import Summary, protect
+from diatlas.summaries.privacy import EVERYONE, Summary, protect
 from models.analysis import Array
 
-EVERYONE = "all"
 SEXES = {"women": 1.0, "men": 0.0}
 _KEYS = ("measure", "label", "role", "statistic", "unit", "sex", "cluster")
 
@@ -45,7 +44,7 @@ def _summary(selection: Selection, parts: list[dict[str, Any]]) -> Summary:
     table = pd.DataFrame(
         {name: np.concatenate([np.broadcast_to(part[name], rows) for part in parts]) for name in parts[0]}
     )
-    return protect(table, selection.population.limit, keys=_KEYS, totals=("measure", "cluster"))
+    return protect(table, selection.population.limit, keys=_KEYS, totals=("sex", "cluster"))
 
 
 def _compare(selection: Selection, measure: Measure, values: Array, sex: str = EVERYONE) -> dict[str, Any]:

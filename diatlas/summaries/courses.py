@@ -33,6 +33,28 @@ def courses(
     return protect(table, selection.population.limit, keys=_KEYS)
 
 
+def changes(summary: Summary) -> pd.DataFrame:
+    """Of one measure, by cluster: its `first` and `last` drawn values, the `years` between them, and whether
+    the change is `clear`, as their intervals do not overlap. The largest clear change comes first."""
+    drawn = summary.table.dropna(subset="value")
+    width = drawn["high"] - drawn["low"]
+    # McGill's notch turns quartiles into an interval for their median.
+    margin = (1.58 * width / np.sqrt(drawn["patients"])).where(drawn["statistic"] == "median", width / 2)
+    clusters = drawn.assign(margin=margin).groupby("cluster")[["value", "years", "margin"]]
+    first, last = clusters.first(), clusters.last()
+    size = (last["value"] - first["value"]).abs()
+    table = pd.DataFrame(
+        {
+            "first": first["value"],
+            "last": last["value"],
+            "years": last["years"] - first["years"],
+            "clear": size > first["margin"] + last["margin"],
+            "size": size,
+        }
+    )
+    return table[table["years"] > 0].sort_values(["clear", "size"], ascending=False)
+
+
 def _course(selection: Selection, measure: Measure, clock: Clock, median: bool) -> dict[str, Any]:
     population, unit = selection.population, measure.unit(si=selection.si)
     assert measure.series is not None

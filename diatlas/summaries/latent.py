@@ -31,6 +31,7 @@ def map_points(selection: Selection, measure: Measure | None) -> Summary:
 
 
 def firmly_placed(selection: Selection) -> Measure:
-    """Whether a patient's cluster is beyond much doubt."""
+    """Whether a patient's cluster is beyond much doubt. This says nothing of their health, so it is a mean,
+    which is not withheld where only a few are in doubt."""
     firm: Array = (selection.partition.confidence >= np.float32(FIRM)).astype(float)
-    return Measure("patient.firm", "Firmly placed", "patient", "share", firm, firm)
+    return Measure("patient.firm", "Firmly placed", "patient", "mean", firm, firm)

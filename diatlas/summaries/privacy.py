@@ -8,9 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from models.analysis import Array
+
+Mask = NDArray[np.bool_]
+EVERYONE = "all"
 SMALL_GROUP = "small group"
 FEW = "few have it"
 NEARLY_ALL = "few lack it"
+GIVES_AWAY = "would give another away"
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Summary:
         return "withheld" in self.table and bool((self.table["withheld"] != "").any())
 
 
-def is_small(patients: ArrayLike, limit: int) -> NDArray[np.bool_]:
+def is_small(patients: ArrayLike, limit: int) -> Mask:
     """A group of nobody gives nobody away, so it is not small."""
     counts = np.asarray(patients, dtype=float)
     return (counts > 0) & (counts <= limit)
@@ -41,24 +46,57 @@ def protect(
             who have the thing; too few with it, or too few without, blank the share but not `patients`.
         limit: the largest group that is withheld.
         keys: the columns that name a row. They are never blanked.
-        totals: where rows add up to a total that is also shown, the columns that name such a set of rows.
-            If one is too small, all are blanked, since subtraction would give it away.
+        totals: the keys in which a row named `EVERYONE` is the total of the others. A row that subtraction
+            would give away takes another with it.
     """
     patients = table["patients"].to_numpy(float)
     cases = table["cases"].to_numpy(float) if "cases" in table else np.full(len(table), np.nan)
     small, few, nearly_all = (is_small(counts, limit) for counts in (patients, cases, patients - cases))
-    reason = np.select([small, few, nearly_all], [SMALL_GROUP, FEW, NEARLY_ALL], "")
-    if totals:
-        sets = table.groupby(list(totals), sort=False, dropna=False).ngroup().to_numpy()
-        exposed = np.isin(sets, sets[reason != ""]) & (reason == "") & (patients > 0)
-        small = small | np.isin(sets, sets[small]) & (patients > 0)
-        reason = np.where(exposed | small, SMALL_GROUP, reason)
-    columns: dict[str, Any] = {
-        name: column if name in keys else column.mask(small if name == "patients" else reason != "")
+    blank = small | few | nearly_all
+    if blank.any() and totals:
+        codes = {key: pd.factorize(table[key].to_numpy(), use_na_sentinel=False)[0] for key in keys}
+        sums = [
+            (_sets([codes[key] for key in keys if key != total]), (table[total] == EVERYONE).to_numpy())
+            for total in totals
+        ]
+        uncounted, blank = (_beyond_subtraction(hidden, patients > 0, sums) for hidden in (small, blank))
+        blank |= uncounted
+    else:
+        uncounted = small
+    reason = np.select(
+        [small, uncounted, few, nearly_all, blank], [SMALL_GROUP, GIVES_AWAY, FEW, NEARLY_ALL, GIVES_AWAY], ""
+    )
+    columns: dict[Any, Any] = {
+        name: column if name in keys else _blanked(column, uncounted if name == "patients" else blank)
         for name, column in table.items()
-        if isinstance(name, str)
     }
     return Summary(pd.DataFrame(columns | {"withheld": reason}), limit)
+
+
+def _blanked(column: "pd.Series[Any]", rows: Mask) -> "pd.Series[Any]":
+    return column.mask(rows) if rows.any() else column
+
+
+def _sets(codes: list[Array]) -> Array:
+    """A number for each row, shared by those that agree in every code."""
+    numbers: Array = np.unique(np.array(codes), axis=1, return_inverse=True)[1]
+    return numbers
+
+
+def _beyond_subtraction(hidden: Mask, filled: Mask, sums: list[tuple[Array, Mask]]) -> Mask:
+    """Hides more, until no sum has just one row hidden: the other of two parts, or else the total."""
+    before = None
+    while before != hidden.sum():
+        before = hidden.sum()
+        for sets, is_total in sums:
+            alone = np.bincount(sets, hidden)[sets] == 1
+            parts = filled & ~is_total
+            by_parts = (np.bincount(sets, parts)[sets] == 2) | (
+                np.bincount(sets, hidden & is_total)[sets] > 0
+            )
+            summed = np.bincount(sets, is_total)[sets] > 0
+            hidden = hidden | (alone & summed & np.where(by_parts, parts, is_total))
+    return hidden
 
 
 def protect_attrition(attrition: pd.DataFrame, limit: int) -> Summary:

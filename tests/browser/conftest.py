@@ -10,7 +10,9 @@ from playwright.sync_api import expect, sync_playwright
 from werkzeug.serving import WSGIRequestHandler, make_server
 
 from dashboard.shell import create_app
+from diatlas.runs.store import Home
 from diatlas.settings import read_settings
+from tests.pages.examples import MARKUP, example, store
 
 PREFIX = "/clinic/diatlas/"
 TOKEN = "a-token-for-tests"
@@ -50,6 +52,18 @@ def serve():
 @pytest.fixture(scope="session")
 def demo_site(serve, demo_home):
     return serve(demo_home.path)
+
+
+@pytest.fixture(scope="session")
+def example_site(serve, demo_run, tmp_path_factory):
+    """Runs made by hand, whose numbers do not change with the model. `plain` is the newest."""
+    home = Home(tmp_path_factory.mktemp("examples"))
+    marked = example(variables=("marked", "hba1c"), conditions=("flagged",), name=MARKUP)
+    store(home, "marked", demo_run, marked, synthetic=False)
+    bare = example(size=60, variables=("bmi",), conditions=(), drugs=(), demographics=False, verdict="none")
+    store(home, "bare", demo_run, bare)
+    store(home, "plain", demo_run, example())
+    return serve(home.path)
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,14 @@
 """Results made by hand, so that pages can be tried on any shape of extract without a fit."""
 
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import date
 
 import numpy as np
 import pandas as pd
 
+from diatlas.runs.manifest import Manifest, Outcome
 from diatlas.summaries.population import Population, Selection
+from models.trajectories.analysis import TRAJECTORIES
 from models.trajectories.result import Design, TrajectoryResult
 from records.vocabulary.standard import standard_vocabulary
 from records.vocabulary.terms import Condition, Variable
@@ -134,3 +136,30 @@ def example(
 def select(made, filters=None, *, k=None, si=False, limit=7):
     result, people = made
     return Selection(Population(result, VOCABULARY, people, limit), k or result.design.k, filters or {}, si)
+
+
+def begin(home, name, like, people=None, *, synthetic=True):
+    """A run whose fit has not ended. The run `like` lends the tables that no page here reads."""
+    records = like.records()
+    records = replace(records, vocabulary=VOCABULARY, patients=records.patients if people is None else people)
+    manifest = Manifest(
+        synthetic=synthetic,
+        patients=420,
+        analyses=("trajectories",),
+        settings={},
+        inputs=(),
+        reading_seconds=0,
+        versions={},
+    )
+    return home.create(name, manifest, records)
+
+
+def finish(run, like, result):
+    made = {name: table for name, table in vars(result).items() if table is not None}
+    whole = replace(like.result(TRAJECTORIES), **made)
+    run.add("trajectories", Outcome(status="done", headline=whole.headline()), whole)
+
+
+def store(home, name, like, made, *, synthetic=True):
+    result, people = made
+    finish(begin(home, name, like, people, synthetic=synthetic), like, result)

@@ -10,8 +10,9 @@ from dashboard.markup import Child, Tag, tag
 from dashboard.page import Card
 from dashboard.tables import row, table
 from dashboard.view import View
-from diatlas.summaries.comparison import EVERYONE, baseline
+from diatlas.summaries.comparison import baseline
 from diatlas.summaries.population import Selection
+from diatlas.summaries.privacy import EVERYONE
 from diatlas.summaries.wording import estimate, number
 
 NOTABLE = 0.5
@@ -92,7 +93,7 @@ def _cell(selection: Selection, cell: Cell, differences: bool) -> Child:
         spread = f" ± {number(cell['sd'], decimals)}"
     elif not math.isnan(cell["q1"]):
         spread = f" ({number(cell['q1'], decimals)}–{number(cell['q3'], decimals)})"
-    hint = "Withheld: too few patients" if cell["withheld"] else f"{cell['patients']:,.0f} patients"
+    hint = "Withheld, to protect a small group" if cell["withheld"] else f"{cell['patients']:,.0f} patients"
     notable = abs(cell["difference"]) >= NOTABLE
     return tag(
         "span", tag("strong", value) if notable else value, spread and tag("small", spread), title=hint

@@ -1,0 +1,111 @@
+"""Clusters, Trajectories and Latent space."""
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from models.trajectories.analysis import TRAJECTORIES
+from tests.pages.examples import MARKUP
+
+TABLET = {"width": 800, "height": 1100}
+
+
+def download(page, card, kind):
+    with page.expect_download() as started:
+        page.locator(f"#card-{card} .downloads").get_by_text(kind).click()
+    return started.value
+
+
+def choose(page, label, option):
+    menu = page.locator(f'details[aria-label="{label}"]')
+    menu.locator("summary").click()
+    menu.get_by_role("button", name=option, exact=True).click()
+
+
+def map_traces(page):
+    script = "plot => Object.fromEntries(plot._fullData.map(trace => [trace.name, trace.x.length]))"
+    return page.locator("#figure-map .js-plotly-plot").evaluate(script)
+
+
+def test_a_fitted_run_fills_every_page_on_a_tablet(visit, demo_site, demo_run):
+    result = demo_run.result(TRAJECTORIES)
+    page = visit(demo_site, viewport=TABLET)
+    expect(page.locator("h1")).to_contain_text(f"{len(result.patients):,} patients")
+    expect(page.locator(".lead")).to_contain_text(result.candidates.set_index("k")["reason"][result.design.k])
+    clusters = result.clusters[(result.clusters["k"] == result.design.k) & (result.clusters["patients"] > 7)]
+    expect(page.locator(".portrait h3")).to_have_text(clusters["name"].tolist())
+    for title, figure in {"Clusters": "profile", "Trajectories": "drugs", "Latent space": "map"}.items():
+        page.locator("nav").get_by_text(title).click()
+        expect(page.locator(f"#figure-{figure} .main-svg").first).to_be_visible()
+        expect(page.locator(".synthetic")).to_be_visible()
+        expect(page.locator(".foot")).to_contain_text("not a medical device")
+        assert page.evaluate("document.documentElement.scrollWidth") <= TABLET["width"]
+
+
+def test_table_one_shows_the_numbers_that_it_downloads(visit, example_site):
+    page = visit(example_site)
+    saved = download(page, "table-1", "CSV")
+    assert saved.suggested_filename == "diatlas-table-1-synthetic.csv"
+    age = pd.read_csv(saved.path()).query("label == 'Age' and sex == 'all'").iloc[0]
+    cell = page.locator(".table-one tr", has_text="Age years").locator("td").first
+    expect(cell).to_have_text(f"{age['value']:.1f} ± {age['sd']:.1f}")
+    page.get_by_role("button", name="Standardised differences").click()
+    expect(cell).to_have_text(f"{age['difference']:+.2f}".replace("-", "−"))
+    page.locator("#card-table-1").get_by_text("How to read this").click()
+    expect(page.get_by_text("There are no p-values")).to_be_visible()
+
+
+def test_trajectories_follows_its_controls_and_saves_captioned_images(visit, example_site):
+    page = visit(example_site, "trajectories?sex=female")
+    expect(page.locator("h1")).to_contain_text("HbA1c changes most in cluster C, where it rises")
+    choose(page, "Show", "BMI")
+    page.get_by_role("button", name="Median").click()
+    page.get_by_role("button", name="Time since diagnosis").click()
+    expect(page.locator("#figure-course")).to_contain_text("Years since diagnosis")
+    drawing = download(page, "course", "SVG").path().read_text()
+    for words in ("BMI by cluster", "Median with quartiles", "Sex: Women", "Synthetic data", "A · Group 1"):
+        assert words in drawing
+    assert download(page, "drugs", "PNG").path().read_bytes().startswith(b"\x89PNG")
+    choose(page, "Show", "Insulin")
+    expect(page.locator("#card-course .caption")).to_contain_text("Share with 95% confidence band")
+    expect(page.locator("#card-course .withheld")).to_have_text(
+        "Groups of 7 or fewer patients are not shown."
+    )
+
+
+def test_the_map_greys_those_filtered_out_and_takes_any_colour(visit, example_site):
+    page = visit(example_site, "latent?cluster=B")
+    expect(page.locator("#figure-map .annotation")).to_have_text(["B"])
+    selected = int(page.locator(".count strong").inner_text())
+    assert map_traces(page) == {"Not selected": 400 - selected, "B · Group 2": selected}
+    expect(page.locator(".modebar-btn")).to_have_count(5)
+    assert "Share" not in page.locator(".modebar").inner_html()
+    choose(page, "Colour by", "Age")
+    expect(page.locator("#figure-map .colorbar")).to_contain_text("Age (years)")
+    choose(page, "Colour by", "Insulin")
+    expect(page.locator("#figure-map .legendtext")).to_have_text(["Not selected", "No", "Yes"])
+    assert "Synthetic data" in download(page, "map", "SVG").path().read_text()
+
+
+def test_markup_in_names_stays_text(visit, example_site):
+    page = visit(example_site, "clusters?run=marked")
+    expect(page.locator(".portrait h3").first).to_have_text(f"{MARKUP} 1")
+    expect(page.locator("#figure-profile .ytick").first).to_have_text(MARKUP)
+    expect(page.locator(".synthetic")).to_have_count(0)
+    page.locator('details[aria-label="More"] summary').click()
+    page.get_by_role("checkbox", name=MARKUP).click()
+    expect(page.get_by_role("checkbox", name=MARKUP)).to_be_checked()
+    page.locator("nav").get_by_text("Trajectories").click()
+    expect(page.locator("#figure-course .ytitle")).to_have_text(MARKUP)
+    page.locator("#figure-course .point").last.hover(force=True)
+    expect(page.locator(".hovertext")).to_contain_text(MARKUP)
+    assert "<img" not in download(page, "course", "SVG").path().read_text().replace('"&lt;img', "")
+    assert page.locator("#content img, #content b").count() == 0
+
+
+def test_the_dark_theme_reaches_the_figures_and_is_remembered(visit, example_site):
+    page = visit(example_site, color_scheme="light")
+    label = page.locator("#figure-profile .ytick text").first
+    expect(label).to_have_css("fill", "rgb(28, 36, 48)")
+    page.get_by_label("Switch between light and dark").click()
+    page.reload()
+    expect(label).to_have_css("fill", "rgb(231, 235, 240)")

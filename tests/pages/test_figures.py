@@ -1,0 +1,101 @@
+import base64
+from itertools import combinations, pairwise
+
+import numpy as np
+import orjson
+import plotly.graph_objects as go
+import pytest
+
+from diatlas.figures.courses import course_figure, panels_figure
+from diatlas.figures.latent import map_figure
+from diatlas.figures.profile import profile_figure
+from diatlas.figures.style import CLUSTER_COLOURS, figure
+from diatlas.summaries.comparison import profile
+from diatlas.summaries.courses import courses
+from diatlas.summaries.latent import map_points
+from models.trajectories.settings import MOST_CLUSTERS
+from tests.pages.examples import MARKUP, example, select
+
+SELECTION = select(example(variables=("marked", "hba1c"), conditions=("flagged",), name=MARKUP))
+MEASURES = SELECTION.population.with_role("measurement", "condition", "drug")
+
+
+def decoded(typed):
+    return np.frombuffer(base64.b64decode(typed["bdata"]), typed["dtype"])
+
+
+def test_text_is_escaped_once_and_templates_are_not():
+    trace = {
+        "name": "<b>A & B\n%{y}",
+        "text": np.array(["<i>"]),
+        "hovertemplate": "%{text}<br>",
+        "x": np.arange(3),
+    }
+    (drawn,) = figure([trace])["data"]
+    assert drawn["name"] == "&lt;b&gt;A &amp; B<br>&#37;{y}"
+    assert drawn["text"] == ["&lt;i&gt;"]
+    assert drawn["hovertemplate"] == "%{text}<br>"
+    assert decoded(drawn["x"]).tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "drawn",
+    [
+        profile_figure(profile(SELECTION, MEASURES), {each.name: 1 for each in MEASURES}, SELECTION.titles),
+        course_figure(courses(SELECTION, MEASURES[:1], "study"), SELECTION.titles, "Years", 1),
+        panels_figure(courses(SELECTION, MEASURES[2:], "duration"), SELECTION.titles, "Years"),
+        map_figure(map_points(SELECTION, None), SELECTION.titles, None),
+        map_figure(map_points(SELECTION, MEASURES[0]), SELECTION.titles, "value", MARKUP),
+    ],
+    ids=["profile", "course", "panels", "map", "coloured map"],
+)
+def test_a_figure_is_valid_plotly_with_no_markup_and_no_id(drawn):
+    go.Figure(drawn)
+    text = orjson.dumps(drawn).decode()
+    assert "&lt;img" in text
+    assert "<img" not in text
+    assert "patient-0" not in text
+
+
+def test_a_course_draws_its_summary_and_leaves_gaps_for_small_groups():
+    selection = select(example(size=60))
+    summary = courses(selection, [selection.population.measures["bmi"]], "study")
+    assert summary.withholds
+    drawn = course_figure(summary, selection.titles, "Years", 1)
+    lines = [trace for trace in drawn["data"] if "name" in trace]
+    assert [line["line"]["color"] for line in lines] == list(CLUSTER_COLOURS[:3])
+    np.testing.assert_allclose(
+        np.concatenate([decoded(line["y"]) for line in lines]), summary.table["value"], rtol=1e-6
+    )
+    assert drawn["data"][-1]["text"].count("–") == summary.table["patients"].isna().sum()
+
+
+def test_the_letters_at_the_ends_of_twelve_lines_do_not_overlap():
+    selection = select(example(size=2000, ks=(2, 12)))
+    summary = courses(selection, [selection.population.measures["ckd"]], "study")
+    layout = course_figure(summary, selection.titles, "Years", 0)["layout"]
+    low, high = layout["yaxis"]["range"]
+    pixels = sorted(
+        380 * (note["y"] - low) / (high - low) for note in layout["annotations"] if note["x"] == 1
+    )
+    assert len(pixels) == 12
+    assert all(above - below >= 16 for below, above in pairwise([-8, *pixels, 388]))
+
+
+# Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
+@pytest.mark.parametrize(
+    "vision",
+    [
+        [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
+        [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
+        [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+    ],
+    ids=["protanopia", "deuteranopia", "tritanopia"],
+)
+def test_every_two_cluster_colours_differ_for_the_colour_blind(vision):
+    assert len(CLUSTER_COLOURS) == MOST_CLUSTERS
+    linear = (np.array([list(bytes.fromhex(colour[1:])) for colour in CLUSTER_COLOURS]) / 255) ** 2.2
+    to_xyz = np.array([[0.434, 0.376, 0.190], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]])
+    x, y, z = np.cbrt(np.clip(linear @ np.transpose(vision), 0, 1) @ to_xyz.T).T
+    lab = np.column_stack([116 * y, 500 * (x - y), 200 * (y - z)])
+    assert min(np.linalg.norm(one - other) for one, other in combinations(lab, 2)) > 12

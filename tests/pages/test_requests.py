@@ -1,0 +1,151 @@
+"""The pages as the server sends them, for every shape of extract, without a browser."""
+
+import io
+import re
+import shutil
+
+import orjson
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dashboard import screen
+from dashboard.shell import create_app
+from diatlas.runs.store import Home
+from diatlas.settings import Settings
+from tests.pages.examples import MARKUP, example, store
+
+SHAPES = {
+    "plain": {},
+    "bare": {"size": 60, "variables": ("bmi",), "conditions": (), "drugs": (), "demographics": False},
+    "graded": {"variables": ("ascites", "stage"), "drugs": (), "verdict": "none"},
+    "crowded": {"size": 130, "ks": (2, 12), "name": MARKUP, "verdict": "weak"},
+}
+PAGES = ("clusters", "trajectories", "latent")
+
+
+class Reader:
+    def __init__(self, home):
+        app = create_app(Settings(home=home, token="t"))
+        self.output = next(key for key in app.callback_map if "content.children" in key)
+        self.client = app.server.test_client()
+        self.client.get("/?token=t")
+
+    def send(self, request):
+        outputs = [
+            dict(zip(("id", "property"), part.split("."), strict=True))
+            for part in self.output.strip(".").split("...")
+        ]
+        inputs = [
+            {"id": "address", "property": "data", "value": request},
+            {"id": "again", "property": "n_intervals"},
+        ]
+        body = {"output": self.output, "outputs": outputs, "inputs": inputs, "changedPropIds": []}
+        return self.client.post("/_dash-update-component", json=body)
+
+    def text(self, address):
+        return orjson.dumps(self.send({"address": address}).json["response"]).decode()
+
+    def downloads(self, address):
+        for link in re.findall(r'"(/numbers/[^"]+)"', self.text(address)):
+            yield link, pd.read_csv(io.BytesIO(self.client.get(link).data))
+
+
+@pytest.fixture(scope="module")
+def reader(demo_run, tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("shapes"))
+    for name, shape in SHAPES.items():
+        store(home, name, demo_run, example(**shape))
+    return Reader(home.path)
+
+
+@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("run", SHAPES)
+def test_downloads_are_labelled_and_hold_no_small_group_or_id(reader, run, page):
+    tables = dict(reader.downloads(f"/{page}?run={run}&age=55..&time=duration"))
+    assert tables
+    for link, table in tables.items():
+        assert table["synthetic"].eq(1).all()
+        assert "patient-0" not in table.to_csv()
+        counts = table.reindex(columns=["patients", "cases", "removed"])
+        counts["others"] = counts["patients"] - counts["cases"]
+        assert not ((counts > 0) & (counts <= 7)).any(axis=None), link
+        assert ("filters" in table) == (run != "bare" and "attrition" not in link)
+
+
+_MEASURES = [
+    "hba1c",
+    "triglycerides",
+    "ascites",
+    "stage",
+    "insulin",
+    "patient.age",
+    "patient.died",
+    "confidence",
+]
+_CHOICES = {
+    "k": ["2", "12", "99"],
+    "cluster": ["A", "C", "Z"],
+    "sex": ["female", "male"],
+    "age": ["..50", "70..", "90..10", "x"],
+    "duration": ["8..", "..-1"],
+    "has.insulin": ["yes", "no"],
+    "units": ["si", "imperial"],
+    "variable": _MEASURES,
+    "colour": _MEASURES,
+    "time": ["duration", "never"],
+    "statistic": ["median"],
+    "cells": ["differences"],
+}
+
+
+@pytest.mark.parametrize("page", PAGES)
+@given(
+    run=st.sampled_from(list(SHAPES)),
+    query=st.fixed_dictionaries(
+        {}, optional={key: st.sampled_from(values) for key, values in _CHOICES.items()}
+    ),
+)
+def test_any_address_gives_a_page_in_words(reader, page, run, query):
+    text = reader.text(f"/{page}?run={run}&" + "&".join(map("=".join, query.items())))
+    assert "could not be drawn" not in text
+    assert not re.search(r"\b(nan|NaN|inf|None)\b", re.sub(r'"bdata":"[^"]*"', "", text))
+
+
+@pytest.mark.parametrize("request_", [None, 5, {}, {"address": ["/"]}, {"address": "/?" + "a" * 9000}])
+def test_a_request_that_is_no_address_is_not_answered(reader, request_):
+    response = reader.send(request_)
+    assert response.status_code == 204 or not response.json["response"]
+
+
+@pytest.mark.parametrize(
+    "link", ["clusters/other.csv", "other/map.csv", "latent/map.csv?run=other", "latent/map.csv?age=200.."]
+)
+def test_numbers_that_are_on_no_page_are_not_found(reader, link):
+    assert reader.client.get(f"/numbers/{link}").status_code == 404
+
+
+def test_a_page_is_drawn_once_until_its_run_is_replaced(demo_run, tmp_path, monkeypatch):
+    drawn, draw_sheet = [], screen.draw_sheet
+    monkeypatch.setattr(screen, "draw_sheet", lambda *given: drawn.append(1) or draw_sheet(*given))
+    store(Home(tmp_path), "run", demo_run, example(name="Earlier"))
+    reader = Reader(tmp_path)
+    assert "Earlier 1" in reader.text("/clusters?cluster=A&cluster=B")
+    assert "Earlier 1" in reader.text("/?cluster=B&run=run&cluster=A")
+    assert len(drawn) == 1
+    shutil.rmtree(tmp_path / "run")
+    store(Home(tmp_path), "run", demo_run, example(name="Later"))
+    assert "Earlier" not in reader.text("/clusters?cluster=A&cluster=B")
+
+
+def test_a_fault_shows_a_state_and_logs_no_data(reader, monkeypatch, caplog):
+    secret = "patient-000001"
+
+    def fail(*_):
+        raise ValueError(secret)
+
+    monkeypatch.setattr(screen, "draw_sheet", fail)
+    assert "This page could not be drawn" in reader.text("/clusters?run=plain&age=1..")
+    assert "ValueError" in caplog.text
+    assert secret not in caplog.text

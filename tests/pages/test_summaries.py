@@ -1,0 +1,192 @@
+"""Each summary against plain pandas on the result's own tables."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from diatlas.summaries.comparison import baseline, profile
+from diatlas.summaries.courses import changes, courses
+from diatlas.summaries.facets import Levels, Span, column_facets
+from diatlas.summaries.latent import map_points
+from tests.pages.examples import example, select
+
+MADE = example()
+RESULT, PEOPLE = MADE
+PATIENTS = RESULT.patients.merge(RESULT.labels.query("k == 3")).merge(PEOPLE).set_index("patient_id")
+PATIENTS["cluster"] = PATIENTS["cluster"].map(dict(enumerate("ABC")))
+PANEL = RESULT.panel.join(PATIENTS[["cluster", "sex", "duration", "entry"]], on="patient_id")
+ENTERED = PANEL.query("step >= entry")
+
+
+def measured(name):
+    return PANEL[PANEL[f"{name}_measured"]]
+
+
+def difference(values, cluster, ddof=1):
+    inside = PATIENTS["cluster"].reindex(values.index) == cluster
+    own, rest = values[inside], values[~inside]
+    return (own.mean() - rest.mean()) / np.sqrt((own.var(ddof=ddof) + rest.var(ddof=ddof)) / 2)
+
+
+def profile_of(name, **options):
+    selection = select(MADE, limit=0, **options)
+    return profile(selection, [selection.population.measures[name]]).table.set_index("cluster")
+
+
+def course_of(name, clock="study", filters=None, *, median=False, si=False):
+    selection = select(MADE, filters, limit=0, si=si)
+    table = courses(selection, [selection.population.measures[name]], clock, median=median).table
+    return table[table["patients"] > 0].set_index(["cluster", "years"])
+
+
+def test_the_profile_averages_each_patients_measured_values():
+    means = measured("hba1c").groupby("patient_id")["hba1c"].mean()
+    expected = means.groupby(PATIENTS["cluster"]).agg(["size", "mean", "std"])
+    found = profile_of("hba1c")
+    np.testing.assert_allclose(found[["patients", "value", "sd"]][:3], expected)
+    np.testing.assert_allclose(found["difference"][:3], [difference(means, cluster) for cluster in "ABC"])
+    assert found.loc["all", ["value", "sd"]].tolist() == pytest.approx([means.mean(), means.std()])
+
+
+def test_a_skewed_variable_has_quartiles_and_is_compared_on_a_log_scale():
+    means = measured("triglycerides").groupby("patient_id")["triglycerides"].mean()
+    expected = means.groupby(PATIENTS["cluster"]).describe()[["25%", "50%", "75%"]]
+    found = profile_of("triglycerides")
+    np.testing.assert_allclose(found[["q1", "value", "q3"]][:3], expected)
+    assert found["value"]["all"] == pytest.approx(means.median())
+    assert found["difference"]["C"] == pytest.approx(difference(np.log(means), "C"))
+
+
+@pytest.mark.parametrize(("name", "rows"), [("insulin", ENTERED), ("ascites", measured("ascites"))])
+def test_a_share_counts_those_who_ever_had_it(name, rows):
+    ever = rows.groupby("patient_id")[name].max().astype(float)
+    found = profile_of(name)
+    np.testing.assert_allclose(found["value"][:3], 100 * ever.groupby(PATIENTS["cluster"]).mean())
+    assert found["cases"]["all"] == ever.sum()
+    assert found["difference"]["A"] == pytest.approx(difference(ever, "A", ddof=0))
+
+
+def test_si_units_shift_a_mean_but_only_scale_its_spread():
+    usual, si = profile_of("hba1c"), profile_of("hba1c", si=True)
+    assert set(si["unit"]) == {"mmol/mol"}
+    np.testing.assert_allclose(si["value"], (usual["value"] - 2.15) * 10.929, atol=0.05)
+    np.testing.assert_allclose(si["sd"], usual["sd"] * 10.929, rtol=1e-3)
+    np.testing.assert_allclose(si["difference"], usual["difference"])
+
+
+def test_table_one_is_by_sex_and_takes_first_measured_values():
+    found = baseline(select(MADE, limit=0)).table.set_index(["measure", "sex", "cluster"]).sort_index()
+    women = PATIENTS.query("sex == 'female'")
+    expected = women.groupby("cluster")["duration"].agg(["count", "mean", "std"])
+    np.testing.assert_allclose(
+        found.loc["patient.duration", "women"][["patients", "value", "sd"]][:3], expected
+    )
+    assert found["difference"]["patient.age", "women", "B"] == pytest.approx(difference(women["age"], "B"))
+    assert found["patients"]["patients", "women", "all"] == len(women)
+    first = measured("bmi").groupby("patient_id")["bmi"].first()
+    assert found["value"]["bmi", "all", "all"] == pytest.approx(first.mean())
+
+
+def test_a_mean_course_has_students_interval_and_follows_the_filters():
+    groups = measured("hba1c").query("sex == 'male'").groupby(["cluster", "step"])["hba1c"]
+    found = course_of("hba1c", filters={"sex": ["male"]})
+    low, high = stats.t.interval(0.95, groups.size() - 1, groups.mean(), groups.sem())
+    np.testing.assert_allclose(
+        found[["patients", "value", "low", "high"]].T, [groups.size(), groups.mean(), low, high]
+    )
+    assert found.loc["A"].index.tolist() == [0, 0.5, 1, 1.5, 2, 2.5]
+
+
+def test_a_median_course_has_quartiles():
+    expected = measured("bmi").groupby(["cluster", "step"])["bmi"].describe()[["25%", "50%", "75%"]]
+    np.testing.assert_allclose(course_of("bmi", median=True)[["low", "value", "high"]], expected)
+
+
+def test_by_duration_a_patient_counts_once_in_a_year():
+    rows = measured("hba1c").assign(year=lambda rows: np.floor(rows["duration"] + rows["step"] / 2 + 0.25))
+    found = course_of("hba1c", "duration")
+    rows = rows[rows["year"].between(0, found.index.get_level_values("years").max())]
+    yearly = rows.groupby(["cluster", "year", "patient_id"])["hba1c"].mean()
+    np.testing.assert_allclose(
+        found[["patients", "value"]], yearly.groupby(["cluster", "year"]).agg(["size", "mean"])
+    )
+
+
+def test_a_drugs_course_leaves_out_those_not_yet_in_the_records():
+    groups = ENTERED.groupby(["cluster", "step"])["metformin"]
+    found = course_of("metformin")
+    np.testing.assert_allclose(found[["patients", "value"]].T, [groups.size(), 100 * groups.mean()])
+    interval = stats.binomtest(groups.sum().iloc[0], groups.size().iloc[0]).proportion_ci(method="wilson")
+    np.testing.assert_allclose(
+        found.iloc[0][["low", "high"]].astype(float), 100 * np.array(interval), rtol=1e-6
+    )
+
+
+@pytest.mark.parametrize("median", [False, True])
+def test_a_planted_rise_is_clear_and_noise_is_not(median):
+    selection = select(MADE)
+    rising, level = (
+        changes(
+            courses(
+                selection, [selection.population.measures[name]], "study", median=median and name != "ascites"
+            )
+        )
+        for name in ("hba1c", "ascites")
+    )
+    assert (rising.index[0], rising["clear"].iloc[0]) == ("C", True)
+    assert not level["clear"].any()
+
+
+@pytest.mark.parametrize(
+    ("filters", "query"),
+    [
+        ({"cluster": ["A", "C"], "sex": ["female"]}, "cluster != 'B' and sex == 'female'"),
+        ({"age": ["50..59"]}, "50 <= age < 60"),
+        ({"duration": ["..4"]}, "duration < 5"),
+        ({"has.insulin": ["yes"], "has.ckd": ["no"]}, "insulin and not ckd"),
+        ({"column.area": ["rural"], "column.score": ["-0.5.."]}, "area == 'rural' and score >= -0.5"),
+    ],
+)
+def test_filters_keep_the_patients_that_a_query_does(filters, query):
+    patients = PATIENTS.join(ENTERED.groupby("patient_id")[["insulin", "ckd"]].any())
+    np.testing.assert_array_equal(select(MADE, filters).matching, patients.eval(query))
+
+
+def test_a_cluster_that_is_too_small_is_in_no_row_total_or_map():
+    selection = select(MADE, {"age": ["..52"]})
+    sizes = PATIENTS.query("age < 53")["cluster"].value_counts()
+    assert 0 < sizes["C"] <= 7 < sizes["A"]
+    table = baseline(selection).table.query("measure == 'patients' and sex == 'all'").set_index("cluster")
+    assert "C" not in table.index
+    assert table["patients"]["all"] == sizes[sizes > 7].sum()
+    points = map_points(selection, selection.population.measures["hba1c"]).table
+    assert len(points) == len(PATIENTS)
+    assert points["cluster"].count() == table["patients"]["all"]
+    assert points[points["cluster"].isna()][["value", "confidence"]].isna().all(axis=None)
+
+
+def test_columns_that_could_name_someone_are_no_filters():
+    size = 100
+    columns = {
+        "patient_id": np.arange(size).astype(str),
+        "name": [f"Person {row}" for row in range(size)],
+        "record_number": np.arange(size) + 5000,
+        "seen": pd.date_range("2020", periods=size),
+        "practice": ["North"] * 60 + ["South"] * 37 + ["Island"] * 3,
+        "quintile": np.arange(size) % 5 + 1.0,
+        "income": np.linspace(0.5, 9, size),
+    }
+    practice, quintile, income = column_facets(pd.DataFrame(columns), 7)
+    assert list(practice.options) == ["North", "South"]
+    assert practice.valid(["Island", "South"]) == ["South"]
+    assert isinstance(quintile, Levels)
+    assert quintile.keeps(["2"]).sum() == 20
+    assert isinstance(income, Span)
+
+
+@pytest.mark.parametrize(
+    "text", ["", "..", "50", "a..b", "nan..", "1e9..", "5...6", "1..2..3", "9" * 400 + ".."]
+)
+def test_a_malformed_span_is_dropped(text):
+    assert Span("age", "Age", "Age", np.zeros(1)).valid([text]) == []
