@@ -17,8 +17,8 @@ def tag(name: str, *children: Child, **attributes: object) -> Tag:
     return {"tag": element, "props": props, "children": _flatten(children)}
 
 
-def markup(*children: Child) -> dict[str, Any]:
-    """The Dash component that draws tags."""
+def markup(*children: Child) -> Any:
+    """The Dash component that draws tags, in the form in which Dash sends one."""
     return {"namespace": "diatlas", "type": "Markup", "props": {"tree": _flatten(children)}}
 
 

@@ -1,6 +1,7 @@
 """Decides what an address shows: a page, or the reason why there is none."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from flask_caching import Cache
 from dashboard import states
 from dashboard.cards import draw_sheet
 from dashboard.filters import filter_bar
-from dashboard.markup import Child, Tag, markup, tag
+from dashboard.markup import Tag, markup, tag
 from dashboard.page import Page
 from dashboard.view import View, select
 from diatlas.faults import log_fault
@@ -112,7 +113,7 @@ def _unfinished(view: View, name: str | None) -> Screen:
     return Screen(view, states.no_runs(view), waiting=True)
 
 
-def _notices(page: Page, screen: Screen) -> Child:
+def _notices(page: Page, screen: Screen) -> Iterator[Tag]:
     selection = screen.view.selected
     if screen.ignored:
         yield tag("p.notice", "Part of this link does not apply to this run, and was left out.")

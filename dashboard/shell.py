@@ -38,7 +38,7 @@ def create_app(settings: Settings) -> Dash:
     dash._dash_renderer._set_react_version("19.2.4")  # type: ignore[no-untyped-call]  # Mantine needs it
     server = create_server(settings)
     app = Dash(
-        server=server,
+        server=server,  # type: ignore[arg-type]
         title="Diatlas",
         update_title="",
         index_string=_INDEX.replace("LOGO", f"{settings.url_prefix}assets/icons/logo.svg"),
@@ -90,10 +90,9 @@ def _frame() -> Any:
 
 
 def _add_callbacks(app: Dash, settings: Settings, cache: Cache) -> None:
-    app.clientside_callback(
-        ClientsideFunction("address", "read"), Output("address", "data"), Input("again", "id")
-    )
-    app.clientside_callback(
+    in_browser: Any = app.clientside_callback
+    in_browser(ClientsideFunction("address", "read"), Output("address", "data"), Input("again", "id"))
+    in_browser(
         ClientsideFunction("address", "settle"), Input("understood", "data"), prevent_initial_call=True
     )
 

@@ -37,7 +37,7 @@ def map_figure(
             "hovertemplate": "%{fullData.name}<extra></extra>",
         }
 
-    traces = [
+    traces: list[dict[str, Any]] = [
         dots(codes < 0, "Not selected", color=NEUTRAL, opacity=0.18)
         | {"hovertemplate": None, "hoverinfo": "skip"}
     ]
