@@ -199,7 +199,7 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, An
 
 
 def _changed(term: Mapping[str, Any], settings: TermSettings) -> dict[str, Any]:
-    changes = settings.model_dump(exclude_unset=True, exclude_none=True)
+    changes = settings.model_dump(exclude_defaults=True)
     spellings = changes.pop("unit_spellings", {})
     if "unit" in changes:
         changes["units"] = [{"symbol": changes.pop("unit"), "decimals": 2}]

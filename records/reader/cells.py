@@ -1,0 +1,104 @@
+"""Columns of text, held as categoricals so that any work on them is done once per distinct value."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Column: TypeAlias = "pd.Series[Any]"
+
+_PADDING = " \t\r\n\0\xa0\u202f\u2009\u200b\u3000\ufeff"
+
+
+def header_key(text: str) -> str:
+    """What is left of a name without its letter case, accents, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", text).casefold())
+
+
+def as_text(column: Column) -> Column:
+    """Any column as a categorical of trimmed text, in which blank is missing."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, distinct = codes_of(column), column.cat.categories
+    else:
+        codes, distinct = pd.factorize(column)
+    values = pa.array([cell_text(cell) for cell in distinct] if distinct.dtype == object else distinct)
+    return pd.Series(_categorical(codes, _whole(values)), index=column.index, name=column.name, copy=False)
+
+
+def recode(column: Column, change: Callable[[str], Any] | Mapping[str, Any]) -> Column:
+    """Replaces each distinct text. What a mapping lacks becomes missing."""
+    function = change.get if isinstance(change, Mapping) else change
+    values = pa.array([cell_text(function(text)) for text in texts_of(column)], pa.string())
+    return pd.Series(_categorical(codes_of(column), values), index=column.index, name=column.name, copy=False)
+
+
+def from_blocks(blocks: Iterable[pa.Array]) -> pd.Categorical:
+    """One column of text from its dictionary-encoded blocks."""
+    whole = pa.chunked_array(list(blocks) or [pa.array([], pa.string()).dictionary_encode()]).combine_chunks()
+    return _categorical(whole.indices.fill_null(-1).to_numpy(), whole.dictionary)
+
+
+def constant(text: str | None, index: pd.Index) -> Column:
+    codes = np.full(len(index), 0 if text else -1, np.int8)
+    return pd.Series(categorical(codes, [text] if text else []), index=index, copy=False)
+
+
+def categorical(codes: Array, names: Iterable[str]) -> pd.Categorical:
+    categories = names if isinstance(names, pd.Index) else pd.Index(list(names), dtype="str")
+    return pd.Categorical.from_codes(codes, categories, validate=False)
+
+
+def codes_of(column: Column) -> Array:
+    """Each row's position among `texts_of`, or -1."""
+    return np.asarray(column.array.codes)  # type: ignore[attr-defined]
+
+
+def texts_of(column: Column) -> list[str]:
+    return list(column.cat.categories.tolist())
+
+
+def arrow_texts(column: Column) -> pa.Array:
+    return _whole(pa.array(column.cat.categories)).cast(pa.string())
+
+
+def spread(per_text: Any, column: Column, missing: Any, dtype: Any = None) -> Array:
+    """From one value per distinct text to one per row."""
+    values = np.asarray(per_text, dtype)
+    return np.append(values, np.array([missing], values.dtype)).take(codes_of(column))
+
+
+def cell_text(cell: object) -> str | None:
+    if cell is None or cell is pd.NA or cell != cell:
+        return None
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def _whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def _categorical(codes: Array, values: pa.Array) -> pd.Categorical:
+    texts = pc.utf8_trim(_strings(values), _PADDING)
+    if pc.any(pc.is_in(pc.utf8_slice_codeunits(texts, 0, 1), pa.array(["'", '"', "="]))).as_py():
+        # How spreadsheets are told that a cell is text, and quotes that a space before them hid.
+        texts = pc.replace_substring_regex(texts, r"""(?s)^'([=+@-].*)$|^=?"([^"]*)"$""", r"\1\2")
+    merged = pc.if_else(pc.equal(texts, ""), None, texts).dictionary_encode()
+    if merged.null_count or len(merged.dictionary) < len(values):
+        codes = np.append(merged.indices.fill_null(-1).to_numpy(), np.int32(-1)).take(codes)
+    return categorical(codes, pd.Index(pd.array(merged.dictionary, dtype="str")))
+
+
+def _strings(values: pa.Array) -> pa.Array:
+    if not pa.types.is_floating(values.type):
+        return values.cast(pa.string())
+    # Ids often arrive as floats, and must not turn into 1e+15.
+    whole = pc.and_(pc.equal(values, pc.floor(values)), pc.less(pc.abs(values), 2.0**63))
+    integers = pc.if_else(whole, values, None).cast(pa.int64(), safe=False).cast(pa.string())
+    return pc.coalesce(integers, pc.if_else(pc.is_nan(values), None, values).cast(pa.string()))

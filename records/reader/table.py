@@ -1,0 +1,82 @@
+"""What a table offers, whatever kind of file it is in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from records.reader.cells import Array, constant, from_blocks
+from records.study import table_name
+
+Opener = Callable[[], IO[bytes]]
+Block = tuple[Array, dict[str, pa.Array]]
+"""Row numbers, and dictionary-encoded columns by header."""
+SET_ASIDE = "set_aside"
+
+
+class Table(ABC):
+    """Rows under a header. Opening one reads only its first rows.
+
+    Attributes:
+        file: what the quality report calls it.
+        columns: its headers.
+    """
+
+    file: str
+    columns: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        """The file's or the sheet's name, in lower case and without an ending."""
+        return table_name(self.file)
+
+    @abstractmethod
+    def blocks(self, headers: Sequence[str]) -> Iterator[Block]:
+        """A part of the rows at a time. A block of malformed rows has the column `set_aside` too."""
+
+    def read(
+        self, columns: Sequence[str] | None = None, keep: Callable[[pd.DataFrame], Any] | None = None
+    ) -> pd.DataFrame:
+        """Categoricals of text, indexed by row number, with the reason for any malformed row in `set_aside`.
+
+        Args:
+            columns: matched in any letter case. One that the table lacks is all missing.
+            keep: gives a mask of the rows to keep from each block, so that the others are never held.
+        """
+        known = {header.casefold(): header for header in self.columns}
+        wanted = {name: known.get(name.casefold()) for name in (self.columns if columns is None else columns)}
+        headers = list(dict.fromkeys(header for header in wanted.values() if header))
+        blocks = []
+        for numbers, cells in self.blocks(headers or self.columns[:1]):
+            if keep:
+                mask = np.asarray(keep(_frame([(numbers, dict(cells))], wanted)), bool)
+                numbers = numbers[mask]
+                cells = {h: c.filter(mask).dictionary_decode().dictionary_encode() for h, c in cells.items()}
+            blocks.append((numbers, cells))
+        frame = _frame(blocks, wanted)
+        filled = frame.notna().any(axis=1)
+        frame = frame if filled.all() else frame[filled]
+        return frame if frame.index.is_monotonic_increasing else frame.sort_index()
+
+
+def encoded(cells: Sequence[str | None]) -> pa.Array:
+    return pa.array(cells, pa.string()).dictionary_encode()
+
+
+def _frame(blocks: list[Block], wanted: dict[str, str | None]) -> pd.DataFrame:
+    """Empties the blocks as it goes, so that no more than one column is held twice."""
+    index = pd.Index(np.concatenate([np.empty(0, np.int64), *(numbers for numbers, _ in blocks)]), copy=False)
+    wanted = wanted | {SET_ASIDE: SET_ASIDE if any(SET_ASIDE in cells for _, cells in blocks) else None}
+    text = pa.dictionary(pa.int32(), pa.string())
+    columns = {
+        header: from_blocks(
+            cells.pop(header) if header in cells else pa.nulls(len(numbers), text) for numbers, cells in blocks
+        )
+        for header in dict.fromkeys(wanted.values())
+        if header
+    }
+    arrays = {name: columns[header] if header else constant(None, index).array for name, header in wanted.items()}
+    return pd.DataFrame(arrays, index=index, copy=False)
