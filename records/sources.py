@@ -77,7 +77,9 @@ def _walk(root: Path) -> Iterator[tuple[Path, str]]:
     seen = set()
     for folder, folders, names in os.walk(root, onerror=fail, followlinks=True):
         place = Path(folder).resolve()
-        if place in seen or place in root.resolve().parents:  # a link that leads round in a circle
+        circular = place in seen or place in root.resolve().parents
+        stored_run = "manifest.json" in names and (place / "records" / "vocabulary.json").exists()
+        if circular or stored_run:
             folders.clear()
             continue
         seen.add(place)
