@@ -97,6 +97,7 @@ def plant(
             "age_at_onset": age - duration,
             "duration": duration,
             "steps": steps,
+            "entry": 0,
             "died": life < 5,
         }
     )

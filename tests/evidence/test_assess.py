@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 @pytest.fixture(scope="module")
 def planted():
-    return assess(**plant(4000))
+    return assess(**plant(10_000, ks=(3,)))
 
 
 def relabel(cohort, cluster):
@@ -113,6 +113,18 @@ def test_names_what_explains_the_clusters():
         assert explained["recording" if predictors == "flags" else "flags"] < 0.05
     explained = assess(**relabel(cohort, (first["bmi"] > 8).astype(int))).explained
     assert explained.loc[explained["explained"] > 0.6, "predictors"].tolist() == ["first_values"]
+
+
+def test_entering_late_is_short_follow_up_and_no_missing_value():
+    cohort = plant(400, mortality=0)
+    late, panel = np.arange(400) < 100, cohort["panel"]
+    cohort["patients"]["entry"] = 4 * late
+    early = np.repeat(late, 10) & (panel["step"] < 4)
+    panel.loc[early, ["hba1c_measured", "bmi_measured", "insulin", "cvd"]] = False
+    evidence = assess(**relabel(cohort, late.astype(int)))
+    assert evidence.follow_up["years"].tolist() == [5, 3]
+    np.testing.assert_allclose(evidence.follow_up["measured"], 0.75, atol=0.03)
+    assert evidence.explained.set_index("predictors")["explained"]["length"] == 1
 
 
 def test_sampled_silhouettes_are_close_to_exact_ones(monkeypatch):

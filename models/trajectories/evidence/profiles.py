@@ -1,9 +1,10 @@
 """Each patient's series, reduced to the plain variables that the clusters are compared with."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
 from models.analysis import Array
 from records.vocabulary.terms import Vocabulary
@@ -29,6 +30,15 @@ def panel_rows(patients: pd.DataFrame, panel: pd.DataFrame) -> Array:
     return np.repeat(np.arange(len(patients)), patients["steps"].to_numpy())
 
 
+def since_entry(
+    patients: pd.DataFrame, panel: pd.DataFrame, names: list[str]
+) -> "DataFrameGroupBy[Any, Any]":
+    """These columns by patient, without the steps before their records begin."""
+    who = panel_rows(patients, panel)
+    recorded = panel["step"].to_numpy() >= patients["entry"].to_numpy()[who]
+    return panel.loc[recorded, names].groupby(who[recorded])
+
+
 def measured_values(features: pd.DataFrame, panel: pd.DataFrame) -> pd.DataFrame:
     """The panel's measurements, missing wherever they were interpolated or imputed."""
     names = measurement_names(features)
@@ -52,7 +62,7 @@ def snapshot(
             columns.append(column[:, None] == np.unique(column[~np.isnan(column)]))
         else:
             columns.append(standardise(logarithm(column) if variable.skewed else column))
-    flags = panel[flag_names(features)].groupby(who).nth(0 if when == "first" else -1)
+    flags = since_entry(patients, panel, flag_names(features)).nth(0 if when == "first" else -1)
     return np.column_stack([*columns, flags.to_numpy(float)])
 
 

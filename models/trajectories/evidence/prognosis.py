@@ -75,7 +75,8 @@ def compare_predictions(
         plain = list(risks).index(("clinical", None))
         for (model, own_k), score, influence in zip(risks, scores, influences, strict=True):
             level = np.clip(_interval(score, influence), 0, 1)
-            gain = _interval(score - scores[plain], influence - influences[plain])
+            # Each fold also trains the others, which doubles the variance of a gain that is pure noise.
+            gain = _interval(score - scores[plain], np.sqrt(2) * (influence - influences[plain]))
             rows += [(k, outcome, model, *level, *gain) for k in labelings if own_k in (k, None)]
     estimates = ["concordance", "low", "high", "difference", "difference_low", "difference_high"]
     return pd.DataFrame(rows, columns=["k", "outcome", "model", *estimates]).dropna(ignore_index=True)

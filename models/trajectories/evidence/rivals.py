@@ -46,9 +46,8 @@ def explain(
     labelings: dict[int, Array],
     seed: int,
 ) -> pd.DataFrame:
-    who = profiles.panel_rows(patients, panel)
-    flags = panel[profiles.flag_names(features)].groupby(who)
-    length = profiles.indicators(patients["steps"].to_numpy())
+    flags = profiles.since_entry(patients, panel, profiles.flag_names(features))
+    length = np.hstack([profiles.indicators(patients[end].to_numpy()) for end in ("entry", "steps")])
     measured = _measured_shares(patients, features, panel)
     predictors = {
         "flags": np.hstack([flags.mean(), flags.max(), flags.first(), flags.last()]),
@@ -75,10 +74,11 @@ def follow_up(
     steps: int,
     step_months: int,
 ) -> pd.DataFrame:
+    followed = (patients["steps"] - patients["entry"]).to_numpy(float)
     values = pd.DataFrame(
         {
-            "years": patients["steps"].to_numpy() * step_months / 12,
-            "complete": patients["steps"].to_numpy() == steps,
+            "years": followed * step_months / 12,
+            "complete": followed == steps,
             "measured": _measured_shares(patients, features, panel).mean(axis=1),
             "newly_diagnosed": _newly_diagnosed(patients),
         }
@@ -89,8 +89,8 @@ def follow_up(
 
 
 def _measured_shares(patients: pd.DataFrame, features: pd.DataFrame, panel: pd.DataFrame) -> Array:
-    masks = panel[[f"{name}_measured" for name in profiles.measurement_names(profiles.modelled(features))]]
-    return masks.groupby(profiles.panel_rows(patients, panel)).mean().to_numpy(float)
+    masks = [f"{name}_measured" for name in profiles.measurement_names(profiles.modelled(features))]
+    return profiles.since_entry(patients, panel, masks).mean().to_numpy(float)
 
 
 def _newly_diagnosed(patients: pd.DataFrame) -> Array:

@@ -1,0 +1,123 @@
+"""How the fit itself went: imputation, training, the search over settings and the pairing of the sexes."""
+
+import math
+
+from dashboard.markup import tag
+from dashboard.pages.evidence.parts import Blocks, cluster_cell, percent, question, whole_fit
+from dashboard.tables import count, row, table
+from dashboard.view import View
+from diatlas.figures.evidence import lines
+from diatlas.summaries.evidence import answers, structure
+from diatlas.summaries.privacy import without_groups
+from diatlas.summaries.wording import number
+
+_SHOWN_SETTINGS = 10
+_SETTINGS = {
+    "stratum": "Patients",
+    "algorithm": "Algorithm",
+    "encoder_units": "Encoder units",
+    "decoder_units": "Decoder units",
+    "latent_units": "Latent units",
+    "kernel_weight": "Kernel weight",
+    "k": "Clusters",
+}
+
+
+def fitting(view: View) -> Blocks:
+    result = view.selection.population.result
+    yield question("Were the gaps in the records filled well?", answers.fitting(view.selection))
+    if len(result.imputation):
+        yield from _imputation(view)
+    yield whole_fit(
+        view,
+        name="losses",
+        title="The encoder's training",
+        summary=without_groups(result.losses),
+        figure=lines.loss_figure(result.losses),
+        half=bool(len(result.imputation)),
+        how="The loss adds the error in rebuilding a patient's series to the mismatch with the alignment "
+        "kernel. It should fall and level off. If it rises for the held-out patients while it falls in "
+        "training, the encoder is learning noise.",
+    )
+    if len(result.search) or len(result.pairing):
+        yield question("How were the settings chosen?", answers.settings(view.selection))
+    if len(result.search):
+        yield from _search(view)
+    if len(result.pairing):
+        yield from _pairing(view)
+
+
+def _imputation(view: View) -> Blocks:
+    summary = structure.imputation(view.selection)
+    rows = (
+        [
+            [each["variable"], " ", tag("span.muted", each["unit"])],
+            count(each["hidden"]),
+            *(
+                number(each[name], 2 if each["carried_error"] < 10 else 1)
+                for name in ("model_error", "carried_error")
+            ),
+            percent(each["model_error"] / (each["carried_error"] or math.nan) - 1, signed=True),
+        ]
+        for each in summary.table.to_dict("records")
+    )
+    yield whole_fit(
+        view,
+        f"{summary.table['hidden'].sum():,} hidden values",
+        name="imputation",
+        title="Error of the imputation",
+        units="Root mean square",
+        summary=summary,
+        body=table(["Variable", "Hidden", "Imputed", "Last value carried", "Change"], rows, style="wrapped"),
+        how="Some measured values were hidden, filled in as any gap would be, and compared with the truth. "
+        "The simple rival repeats the patient's last value. A negative change means that the imputation "
+        "errs less.",
+    )
+
+
+def _search(view: View) -> Blocks:
+    search = view.selection.population.result.search.sort_values(["chosen", "silhouette"], ascending=False)
+    best = search.groupby("stratum").head(_SHOWN_SETTINGS).sort_values("stratum", kind="stable")
+    rows = (
+        row(
+            [
+                *(str(each[name]) for name in _SETTINGS),
+                number(each["silhouette"], 3),
+                "chosen" if each["chosen"] else "",
+            ],
+            text=2,
+            style="picked" if each["chosen"] else "",
+        )
+        for each in best.to_dict("records")
+    )
+    yield whole_fit(
+        view,
+        f"The best {len(best)} of {len(search):,} settings; the download has all",
+        name="search",
+        title="The search over settings",
+        summary=without_groups(search),
+        body=table([*_SETTINGS.values(), "Silhouette", tag("span.unseen", "Chosen")], rows, text=2),
+        half=False,
+        how="Each setting is scored by its clusters' silhouette in the original variables. The winner's "
+        "score is flattered by having been picked from many, and so is its line in the chart of separation "
+        "above.",
+    )
+
+
+def _pairing(view: View) -> Blocks:
+    summary = structure.pairing(view.selection)
+    rows = (
+        [cluster_cell(view, cluster), count(each["patients"]), number(each["distance"], 2)]
+        for cluster, each in summary.table.iterrows()
+    )
+    yield whole_fit(
+        view,
+        name="pairing",
+        title="Women's and men's clusters, paired",
+        summary=summary,
+        body=table(["Cluster", "Patients", "Distance between the sexes"], rows),
+        half=False,
+        how="Women and men were clustered apart, and their clusters were matched one to one by their "
+        "standardised profiles. A distance far above the others marks a pair that was joined for want of a "
+        "better match, and may not be one group.",
+    )

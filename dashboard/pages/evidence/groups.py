@@ -1,0 +1,79 @@
+"""Whether there are groups, and whether they would be found again."""
+
+from dashboard.controls import switch
+from dashboard.pages.evidence.parts import Blocks, question, whole_fit
+from dashboard.view import View
+from diatlas.figures.evidence import estimates, lines
+from diatlas.figures.evidence.flow import flow_figure
+from diatlas.summaries.evidence import answers, structure
+
+
+def existence(view: View) -> Blocks:
+    selection, k = view.selection, view.selection.k
+    yield question("Are there groups at all?", answers.existence(selection))
+    null = structure.candidates(selection, "separation", "null_low", "null_median", "null_high", "verdict")
+    yield whole_fit(
+        view,
+        name="null",
+        title="Separation, against patients with no groups",
+        summary=null,
+        figure=lines.null_figure(null.table, k),
+        how="Any method returns clusters, even from a continuum. So the same method was run on simulated "
+        "patients who have the spread and correlations of the real ones, but no groups. The grey band is the "
+        "range of their separation. Only a line above the band is evidence of groups.",
+    )
+    scores = structure.candidates(selection, "score", "silhouette")
+    yield whole_fit(
+        view,
+        name="choice-of-k",
+        title="The choice of the number of clusters",
+        summary=scores,
+        figure=lines.choice_figure(scores.table, k),
+        how="Unless the study file fixes it, the number of clusters is the one with the highest score. A "
+        "flat top means that its neighbours describe the patients about as well. The shaded column is the "
+        "number on show.",
+    )
+    flow = structure.flow(selection)
+    if flow.table["patients"].notna().any():
+        stored = {str(each): str(each) for each in selection.population.partitions}
+        yield whole_fit(
+            view,
+            name="flow",
+            title="How the clusters split as their number grows",
+            summary=flow,
+            figure=flow_figure(flow.table, k),
+            controls=switch("k", "Number of clusters", stored, str(k)),
+            half=False,
+            how="Each column divides the same patients, and a ribbon's width is the number who move "
+            "together. A ribbon has the colour of the cluster on show that holds most of them. A real "
+            "group runs on as one ribbon, or splits cleanly; ribbons that keep crossing mark arbitrary "
+            "borders. Choosing another number switches every page, with no refit.",
+        )
+
+
+def repeatability(view: View) -> Blocks:
+    selection = view.selection
+    yield question("Would we find them again?", answers.repeatability(selection))
+    stability = structure.stability(selection)
+    yield whole_fit(
+        view,
+        name="stability",
+        title="Stability of each cluster",
+        summary=stability,
+        figure=estimates.stability_figure(stability.table),
+        how="The patients were resampled and clustered again, many times. A bar is a cluster's mean overlap "
+        f"with its best match: 1 if it always comes back whole. From the dotted line at {answers.STABLE} it "
+        "counts as stable, and under 0.5 it has dissolved. Slices of a continuum can be stable too, so read "
+        "this with the test above.",
+    )
+    agreement = structure.candidates(selection, "agreement", "jaccard")
+    yield whole_fit(
+        view,
+        name="agreement",
+        title="Agreement when the work is repeated",
+        summary=agreement,
+        figure=lines.agreement_figure(agreement.table, selection.k),
+        how="A second encoder was trained from another random start, and its clusters were compared with "
+        "these: the adjusted Rand index is 0 for chance and 1 for the same clusters. The dashed line is the "
+        "mean overlap of the clusters with those of resampled patients.",
+    )

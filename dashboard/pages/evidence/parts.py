@@ -1,0 +1,32 @@
+"""What the page's sections share."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from dashboard.controls import badge
+from dashboard.markup import Child, markup, tag
+from dashboard.page import Card
+from dashboard.view import View
+from diatlas.summaries.wording import NOTHING, number
+
+Blocks = Iterator[Any]
+
+
+def question(words: str, answer: str, controls: Child = None) -> dict[str, Any]:
+    return markup(tag("header.question", tag("div", tag("h2", words), tag("p", answer)), controls))
+
+
+def whole_fit(view: View, denominator: str = "", *, half: bool = True, **parts: Any) -> Card:
+    """A card that the filters do not touch, and that says so while any is set."""
+    denominator = denominator or f"All {view.selection.population.size:,} patients"
+    scope = ", whatever the filters" if view.selection.filters else ""
+    return Card(denominator=denominator + scope, half=half, filtered=False, **parts)
+
+
+def cluster_cell(view: View, cluster: Any) -> Child:
+    return tag("span.cluster-cell", badge(cluster), view.selection.partition.names[cluster])
+
+
+def percent(share: float, *, signed: bool = False) -> str:
+    return NOTHING if math.isnan(share) else f"{number(100 * share, 0, signed=signed)}%"

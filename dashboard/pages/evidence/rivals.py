@@ -1,0 +1,70 @@
+"""Whether something simpler lies behind the clusters."""
+
+from dashboard.pages.evidence.parts import Blocks, cluster_cell, percent, question, whole_fit
+from dashboard.tables import count, table
+from dashboard.view import View
+from diatlas.figures.evidence import estimates, lines
+from diatlas.summaries.evidence import answers, structure
+from diatlas.summaries.wording import number
+
+
+def simplicity(view: View) -> Blocks:
+    selection, population = view.selection, view.selection.population
+    methods = population.result.evidence.methods
+    yield question("Would something simpler give the same clusters?", answers.simplicity(selection))
+    explained = structure.explained(selection)
+    yield whole_fit(
+        view,
+        name="explained",
+        title="What predicts a patient's cluster",
+        summary=explained,
+        figure=estimates.explained_figure(explained.table),
+        how="Each bar is the share of held-out patients whose cluster is guessed rightly from that "
+        "information alone. The dotted line is chance: always guessing the largest cluster. First values "
+        "are each variable's first measurement, with the diagnoses and drugs at the start. Record keeping "
+        "is the length of follow-up, how often each variable was measured, and being newly diagnosed; a "
+        "long bar there warns that the clusters follow the records more than the disease.",
+    )
+    widths = structure.silhouettes(selection)
+    keys = " and ".join(population.vocabulary.label(name) for name in methods.key_measurements)
+    most = widths.table["patients"].fillna(0).max()
+    sampled = f", {methods.probes:,} of them sampled" if most > methods.probes else ""
+    yield whole_fit(
+        view,
+        f"Up to {most:,.0f} patients an interval{sampled}",
+        name="silhouettes",
+        title="Separation in the original variables",
+        summary=widths,
+        figure=lines.silhouette_figure(widths.table),
+        how=f"In each interval, patients with {keys} measured are compared on those values, diagnoses, "
+        "drugs, age and duration, by Gower's distance. The silhouette is above 0 where patients are nearer "
+        "to their own cluster than to the next. The rivals are k-means on first values, and the same "
+        "clusters shuffled. This measure gives much weight to diagnoses and drugs, and none to the "
+        "direction of change.",
+    )
+    recorded = structure.follow_up(selection)
+    shares = {
+        "complete": "Followed throughout",
+        "measured": "Values measured",
+        "newly_diagnosed": "Newly diagnosed",
+    }
+    rows = (
+        [
+            cluster_cell(view, cluster),
+            count(row["patients"]),
+            number(row["years"], 1),
+            *(percent(row[share]) for share in shares),
+        ]
+        for cluster, row in recorded.table.iterrows()
+    )
+    yield whole_fit(
+        view,
+        name="follow-up",
+        title="How each cluster was recorded",
+        summary=recorded,
+        body=table(["Cluster", "Patients", "Mean years followed", *shares.values()], rows),
+        half=False,
+        how="All within the window. Values measured is the share of a patient's variables and intervals that "
+        "hold a measurement; the rest were filled in. Newly diagnosed means a known onset less than a year "
+        "before the window, or within it. A sicker cluster may rightly have shorter follow-up.",
+    )

@@ -1,0 +1,70 @@
+"""Survival or cumulative incidence by cluster, over the numbers at risk."""
+
+import numpy as np
+import pandas as pd
+
+from diatlas.figures.evidence.lines import band, line
+from diatlas.figures.style import CLUSTER_COLOURS, INK, MUTED, Figure, axis, figure, label
+
+_PLOT, _GAP, _ROW = 320, 70, 19
+
+
+def curve_figure(table: pd.DataFrame) -> Figure:
+    table = table[table["withheld"] == ""]
+    measure = "survival" if "survival" in table else "incidence"
+    longest = max(table["years"].max(), 0.25)
+    spacing = next(years for years in (0.25, 0.5, 1, 2, 5, 10, np.inf) if longest / years <= 8)
+    ticks = np.arange(0, longest + 1e-9, spacing)
+    bands, lines, counts, letters = [], [], [], []
+    for at, cluster in enumerate(table.index.unique()):
+        rows, colour = table.loc[[cluster]], CLUSTER_COLOURS[cluster]
+        letters.append(rows["cluster"].iloc[0])
+        bands += band(rows["years"], rows["low"], rows["high"], colour, 0.11, "hv")
+        curve = line(
+            rows["years"], rows[measure], f"{letters[-1]} · {rows['name'].iloc[0]}", colour, mode="lines"
+        )
+        curve["line"]["shape"] = "hv"
+        curve["customdata"] = rows[["low", "high", "at_risk"]].to_numpy(float)
+        curve["hovertemplate"] = (
+            "%{fullData.name}<br>%{y:.1%} (%{customdata[0]:.1%} to %{customdata[1]:.1%}) at %{x:.1f} years"
+            "<br>%{customdata[2]:,} at risk<extra></extra>"
+        )
+        lines.append(curve)
+        at_risk = rows.set_index(rows["years"].round(6))["at_risk"].reindex(ticks)
+        texts = ["–" if np.isnan(n) else f"{n:,.0f}" for n in at_risk]
+        numbers = {"type": "scatter", "mode": "text", "x": ticks, "y": [at] * len(ticks), "text": texts}
+        counts.append(
+            numbers | {"yaxis": "y2", "hoverinfo": "skip", "showlegend": False, "cliponaxis": False}
+        )
+
+    below = _ROW * len(letters)
+    height = _PLOT + _GAP + below
+    up = {"range": [None, 1.003]} if measure == "survival" else {"rangemode": "tozero"}
+    heading = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
+    return figure(
+        [*bands, *lines, *counts],
+        height + 16,
+        xaxis=axis(
+            "Years after the window",
+            tickvals=ticks,
+            range=[-0.025 * longest, 1.025 * longest],
+            showgrid=False,
+        ),
+        yaxis=axis(
+            "Alive" if measure == "survival" else "Newly diagnosed",
+            domain=[1 - _PLOT / height, 1],
+            tickformat="~%",
+            **up,
+        ),
+        yaxis2=axis(
+            domain=[0, below / height],
+            range=[len(letters) - 0.5, -0.5],
+            tickvals=list(range(len(letters))),
+            ticktext=letters,
+            tickfont={"color": INK},
+            showgrid=False,
+        ),
+        annotations=[
+            label("Number at risk", 0, below / height, font={"size": 12, "color": MUTED}, **heading)
+        ],
+    )

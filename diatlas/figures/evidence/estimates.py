@@ -1,0 +1,127 @@
+"""A row per cluster or model: bars, and estimates with their intervals."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from diatlas.figures.evidence.lines import HEIGHT, OURS, RIVAL
+from diatlas.figures.style import INK, MUTED, NEUTRAL, Figure, axis, colour_of, figure, label
+from diatlas.summaries.evidence.answers import STABLE
+from diatlas.summaries.evidence.changes import slope_decimals
+from diatlas.summaries.evidence.outcomes import MODELS
+from diatlas.summaries.wording import number
+
+_ROW = 36
+
+
+def stability_figure(table: pd.DataFrame) -> Figure:
+    across = axis("Mean Jaccard overlap", range=[0, 1], dtick=0.25)
+    texts = [f"{value:.2f}" for value in table["jaccard"]]
+    return _rows(
+        _bars(table["jaccard"], _colours(table)), _titles(table), _withheld(table, texts), across, STABLE
+    )
+
+
+def explained_figure(table: pd.DataFrame) -> Figure:
+    across = axis("Patients placed in the right cluster", range=[0, 1], tickformat=".0%", dtick=0.25)
+    texts = [f"{value:.0%}" for value in table["accuracy"]]
+    return _rows(
+        _bars(table["accuracy"], [OURS] * len(table)),
+        table["predictors"],
+        texts,
+        across,
+        table["chance"].max(),
+    )
+
+
+def concordance_figure(table: pd.DataFrame) -> Figure:
+    colours = [
+        OURS if model in ("clusters", "latent", "clinical_clusters") else RIVAL for model in table["model"]
+    ]
+    dots = _dots(table["concordance"], table, colours)
+    clinical = table["concordance"][table["model"] == "clinical"].iloc[0]
+    texts = _intervals(table["concordance"], table, 3)
+    return _rows(dots, table["model"].map(MODELS), texts, axis("Held-out concordance"), clinical)
+
+
+def hazard_figure(table: pd.DataFrame) -> Figure:
+    ratios = table["hazard_ratio"]
+    texts = np.where(table["reference"], "reference", _intervals(ratios, table, 2))
+    ends = np.log10([np.nanmin([0.7, table["low"].min()]), np.nanmax([1.4, table["high"].max()])])
+    ticks = [0.25, 0.5, 1, 2, 4, 8] if np.ptp(ends) < 1.7 else [0.01, 0.1, 1, 10, 100]
+    across = axis("Hazard ratio", type="log", range=[ends[0] - 0.05, ends[1] + 0.05], tickvals=ticks)
+    return _rows(_dots(ratios, table, _colours(table)), _titles(table), _withheld(table, texts), across, 1)
+
+
+def slope_figure(table: pd.DataFrame) -> Figure:
+    texts = _withheld(table, _intervals(table["slope"], table, slope_decimals(table)))
+    dots = _dots(table["slope"], table, _colours(table))
+    return _rows(dots, _titles(table), texts, axis(table["unit"].iloc[0]), 0)
+
+
+def _rows(
+    traces: list[dict[str, Any]], names: Any, texts: Sequence[str], across: dict[str, Any], reference: float
+) -> Figure:
+    """Names to the left, figures to the right, and a dotted line to read them against."""
+    count = len(texts)
+    up = axis(range=[count - 0.5, -0.5], tickvals=list(range(count)), showgrid=False, tickfont={"color": INK})
+    up["ticktext"] = [textwrap.fill(name, 28, max_lines=2, placeholder="…") for name in names]
+    font = {"size": 12, "color": MUTED}
+    numbers = [
+        label(text, 1, at, xref="paper", xanchor="left", xshift=8, font=font) for at, text in enumerate(texts)
+    ]
+    rule = {"type": "line", "x0": reference, "x1": reference, "yref": "paper", "y0": 0, "y1": 1}
+    return figure(
+        traces,
+        max(HEIGHT, 56 + _ROW * count),
+        xaxis=across,
+        yaxis=up,
+        annotations=numbers,
+        shapes=[rule | {"line": {"color": NEUTRAL, "width": 1.5, "dash": "dot"}}],
+        margin={"l": 8, "r": 20 + 6.2 * max(map(len, texts), default=0), "t": 8, "b": 8},
+        showlegend=False,
+        hovermode=False,
+    )
+
+
+def _bars(values: Any, colours: list[str]) -> list[dict[str, Any]]:
+    bars = {"type": "bar", "orientation": "h", "x": values, "y": np.arange(len(values))}
+    return [bars | {"marker": {"color": colours, "cornerradius": 3}, "width": min(0.55, 0.09 * len(values))}]
+
+
+def _dots(values: Any, table: pd.DataFrame, colours: list[str]) -> list[dict[str, Any]]:
+    return [
+        {
+            "type": "scatter",
+            "mode": "lines+markers",
+            "x": np.array([low, value, high], float),
+            "y": [at] * 3,
+            "line": {"color": colour, "width": 2},
+            "marker": {"size": [0, 10, 0], "opacity": 1, "line": {"width": 0}},
+        }
+        for at, (value, low, high, colour) in enumerate(
+            zip(values, table["low"], table["high"], colours, strict=True)
+        )
+    ]
+
+
+def _intervals(values: Any, table: pd.DataFrame, decimals: int) -> list[str]:
+    return [
+        "no estimate" if np.isnan(row).any() else "{} ({} to {})".format(*(number(x, decimals) for x in row))
+        for row in np.column_stack([values, table["low"], table["high"]])
+    ]
+
+
+def _withheld(table: pd.DataFrame, texts: Any) -> list[str]:
+    return ["too few" if reason else str(text) for text, reason in zip(texts, table["withheld"], strict=True)]
+
+
+def _titles(table: pd.DataFrame) -> list[str]:
+    return list(table["cluster"] + " · " + table["name"])
+
+
+def _colours(table: pd.DataFrame) -> list[str]:
+    return [colour_of(cluster) for cluster in table["cluster"]]

@@ -1,0 +1,98 @@
+"""Statistics along the number of clusters, the window and the training."""
+
+from typing import Any
+
+import pandas as pd
+
+from diatlas.figures.style import GRID, NEUTRAL, RULE, Figure, axis, figure, translucent
+from diatlas.summaries.evidence.structure import METHODS
+
+HEIGHT = 300
+# These lines are no clusters, so they keep clear of the first clusters' colours.
+OURS, RIVAL = "#7562e0", NEUTRAL
+
+
+def line(
+    x: Any, y: Any, name: str, colour: str, dash: str = "solid", mode: str = "lines+markers"
+) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "mode": mode,
+        "x": x,
+        "y": y,
+        "name": name,
+        "line": {"color": colour, "width": 2, "dash": dash},
+        "marker": {"size": 6},
+        "hovertemplate": "%{fullData.name}: %{y:.3f}<extra></extra>",
+    }
+
+
+def band(
+    x: Any, low: Any, high: Any, colour: str, opacity: float, shape: str = "linear"
+) -> list[dict[str, Any]]:
+    edge = {"type": "scatter", "mode": "lines", "x": x, "line": {"width": 0, "shape": shape}}
+    edge |= {"hoverinfo": "skip", "showlegend": False}
+    return [
+        edge | {"y": low},
+        edge | {"y": high, "fill": "tonexty", "fillcolor": translucent(colour, opacity)},
+    ]
+
+
+def null_figure(table: pd.DataFrame, k: int) -> Figure:
+    traces = [
+        *band(table["k"], table["null_low"], table["null_high"], RIVAL, 0.25),
+        line(table["k"], table["separation"], "These patients", OURS),
+        line(table["k"], table["null_median"], "Simulated, with no groups", RIVAL, "dash", "lines"),
+    ]
+    return _along_k(traces, k, axis("Separation"))
+
+
+def choice_figure(table: pd.DataFrame, k: int) -> Figure:
+    return _along_k([line(table["k"], table["score"], "Score", OURS)], k, axis("Score"), showlegend=False)
+
+
+def agreement_figure(table: pd.DataFrame, k: int) -> Figure:
+    traces = [
+        line(table["k"], table["agreement"], "A second encoder (adjusted Rand)", OURS),
+        line(table["k"], table["jaccard"], "Resampled patients (Jaccard)", RIVAL, "dash"),
+    ]
+    return _along_k(traces, k, axis("Agreement", range=[min(0, table["agreement"].min()), 1.04]))
+
+
+def silhouette_figure(table: pd.DataFrame) -> Figure:
+    styles = {"trajectories": (OURS, "solid"), "baseline": (RIVAL, "solid"), "random": (RIVAL, "dot")}
+    traces = [
+        line(rows["years"], rows["silhouette"], METHODS[str(method)], *styles[str(method)])
+        for method, rows in table.groupby("method", sort=False)
+    ]
+    across = axis("Years into the window", showgrid=False, rangemode="tozero")
+    up = axis("Mean silhouette width", zeroline=True, zerolinecolor=RULE)
+    return figure(traces, HEIGHT, xaxis=across, yaxis=up)
+
+
+def loss_figure(table: pd.DataFrame) -> Figure:
+    traces = []
+    for (stratum, rows), colour in zip(
+        table.groupby("stratum", sort=False), (OURS, RIVAL, NEUTRAL), strict=False
+    ):
+        suffix = f", {stratum}" if table["stratum"].nunique() > 1 else ""
+        traces += [
+            line(rows["step"], rows["validation"], f"Held-out patients{suffix}", colour, mode="lines"),
+            line(rows["step"], rows["training"], f"Training{suffix}", colour, "dot", "lines"),
+        ]
+    return figure(traces, HEIGHT, xaxis=axis("Training step", showgrid=False), yaxis=axis("Loss"))
+
+
+def _along_k(traces: list[dict[str, Any]], k: int, up: dict[str, Any], **layout: Any) -> Figure:
+    shown = {
+        "type": "rect",
+        "x0": k - 0.3,
+        "x1": k + 0.3,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "layer": "below",
+    }
+    across = axis("Number of clusters", dtick=1, showgrid=False)
+    shapes = [shown | {"fillcolor": GRID, "line": {"width": 0}}]
+    return figure(traces, HEIGHT, xaxis=across, yaxis=up, shapes=shapes, **layout)

@@ -1,0 +1,1 @@
+"""The numbers behind the Evidence page, and the answers that they give."""

@@ -1,0 +1,179 @@
+"""The answer to each question of the Evidence page, in words, whichever way it falls."""
+
+import numpy as np
+import pandas as pd
+
+from diatlas.summaries.evidence import outcomes, structure
+from diatlas.summaries.evidence.changes import slope_decimals
+from diatlas.summaries.population import Selection
+from diatlas.summaries.wording import in_sentence, listed, number
+
+STABLE = 0.75
+"""Hennig's bar for a stable cluster's mean Jaccard overlap."""
+_CLEARER = 0.02  # in silhouette width
+_VERDICTS = {"distinct": "distinct groups", "weak": "only weakly separated", "none": "slices of a continuum"}
+_PREDICT = {"better": "better than", "worse": "less well than", "alike": "not clearly better or worse than"}
+
+
+def finding(selection: Selection) -> str:
+    opening = f"These {selection.k} clusters are {_VERDICTS[selection.partition.verdict]}"
+    judged = _judged(selection, "clusters")
+    if not judged:
+        return f"{opening}; the records cannot show whether they predict later outcomes."
+    better, worse = (len(judged.get(kind, [])) for kind in ("better", "worse"))
+    total = sum(map(len, judged.values()))
+    if total == 1:
+        ((kind, (outcome,)),) = judged.items()
+        return f"{opening}; they predict {outcome} {_PREDICT[kind]} plain clinical variables."
+    kind, count = ("better", better) if better > worse else ("worse", worse) if worse else ("alike", total)
+    which = f"{count} of {total}" if count < total else "both" if total == 2 else f"all {total}"
+    return f"{opening}; they predict {which} later outcomes {_PREDICT[kind]} plain clinical variables."
+
+
+def existence(selection: Selection) -> str:
+    result = selection.population.result
+    row = structure.at_k(result.candidates, selection).iloc[0]
+    opening = {"distinct": "Yes.", "weak": "Possibly.", "none": "No."}[selection.partition.verdict]
+    best = result.candidates.sort_values("score", ascending=False, kind="stable")["k"].iloc[0]
+    choice = "the number shown" if best == selection.k else f"not the {selection.k} shown"
+    return (
+        f"{opening} The clusters' separation is {row['separation']:.2f}, and patients simulated with no "
+        f"groups give {row['null_low']:.2f} to {row['null_high']:.2f}. The best score is at {best} "
+        f"clusters, {choice}."
+    )
+
+
+def repeatability(selection: Selection) -> str:
+    result = selection.population.result
+    stable = int((structure.at_k(result.clusters, selection)["jaccard"] >= STABLE).sum())
+    agreement = structure.at_k(result.candidates, selection)["agreement"].iloc[0]
+    points = (
+        int(stable == selection.k)
+        + int(agreement >= STABLE)
+        + int(2 * stable >= selection.k)
+        + int(agreement >= 0.5)
+    )
+    opening = "Yes." if points == 4 else "In part." if points >= 2 else "No."
+    count = {0: "None of the", selection.k: "All"}.get(stable, f"{stable} of the")
+    return (
+        f"{opening} {count} {selection.k} clusters {'comes' if stable < 2 else 'come'} back when the "
+        f"patients are resampled. A second encoder, trained afresh, agrees to {agreement:.2f}, where 0 is "
+        "chance and 1 is identical."
+    )
+
+
+def simplicity(selection: Selection) -> str:
+    table = structure.explained(selection).table
+    best = table.sort_values("explained", ascending=False, kind="stable").iloc[0]
+    opening = "Largely." if best["explained"] >= 0.75 else "In part." if best["explained"] >= 0.25 else "No."
+    recording = table.set_index("predictors")["explained"][structure.PREDICTORS["recording"]]
+    amount = "next to none" if recording < 0.1 else "some" if recording < 0.25 else "much"
+    sentences = [
+        f"{opening} From {best['predictors'].lower()} alone, {best['accuracy']:.0%} of patients are placed "
+        f"in the right cluster, against {best['chance']:.0%} by always guessing the largest.",
+        f"The way patients were recorded explains {amount} of the clustering.",
+    ]
+    widths = structure.silhouettes(selection).table.dropna(subset="silhouette")
+    means = {
+        method: np.average(rows["silhouette"], weights=rows["patients"])
+        for method, rows in widths.groupby("method")
+    }
+    if {"trajectories", "baseline"} <= set(means):
+        ours, baseline = means["trajectories"], means["baseline"]
+        how = (
+            "about as well as"
+            if abs(ours - baseline) < _CLEARER
+            else "better than"
+            if ours > baseline
+            else "less well than"
+        )
+        sentences.append(
+            f"Interval by interval, the clusters separate {how} clusters of first values "
+            f"(silhouette {ours:z.2f} against {baseline:z.2f})."
+        )
+    return " ".join(sentences)
+
+
+def prediction(selection: Selection) -> str:
+    alone, added = _judged(selection, "clusters"), _judged(selection, "clinical_clusters").get("better", [])
+    if not alone:
+        return (
+            f"These records cannot say. {selection.population.result.evidence.endpoints['unranked'].iloc[0]}"
+        )
+    total = sum(map(len, alone.values()))
+    opening = (
+        "Yes." if len(added) == total else "For some outcomes." if added else "Not that these records show."
+    )
+    claims = [
+        f"{listed(alone[kind])} {words} {'them' if at else 'clinical variables'}"
+        for at, (kind, words) in enumerate(item for item in _PREDICT.items() if item[0] in alone)
+    ]
+    gain = f"improve the prediction of {listed(added)}" if added else "bring no clear gain"
+    return f"{opening} The clusters predict {'; '.join(claims)}. Added to those variables, they {gain}."
+
+
+def prognosis(selection: Selection, outcome: str, curves: outcomes.Curves) -> str:
+    name = in_sentence(outcomes.outcome_labels(selection)[outcome])
+    if np.isnan(curves.p):
+        return f"Fewer than two clusters have enough patients and events to compare {name}."
+    table = curves.summary.table.dropna(subset="years")
+    horizon = table.groupby("cluster")["years"].max().min()
+    horizon = np.floor(horizon) or horizon
+    table = table[table["years"] == horizon]
+    risk = 1 - table["survival"] if "survival" in table else table["incidence"]
+    when = f"{horizon:.0f} years" if horizon > 1 else f"{horizon * 12:.0f} months"
+    low, high = (
+        f"{risk.iloc[at]:.0%} in {table['cluster'].iloc[at]}" for at in (risk.argmin(), risk.argmax())
+    )
+    spread = (
+        f" After {when}, the risk of {name} runs from {low} to {high}." if risk.max() > risk.min() else ""
+    )
+    test = "p < 0.001" if curves.p < 0.001 else f"p = {curves.p:.3f}"
+    opening = "Yes" if curves.p < 0.05 else "Not clearly"
+    return f"{opening} (log-rank {test}, before allowing for age and sex).{spread}"
+
+
+def change(label: str, slopes: pd.DataFrame) -> str:
+    shown = slopes.dropna(subset="slope")
+    if shown.empty:
+        return f"No cluster has enough patients with {label} measured twice."
+    rising, falling = shown["cluster"][shown["low"] > 0], shown["cluster"][shown["high"] < 0]
+    claims = [
+        f"{verb} in {listed(list(which))}"
+        for verb, which in [("rises", rising), ("falls", falling)]
+        if len(which)
+    ]
+    low, high = (
+        number(value, slope_decimals(shown), signed=True) for value in shown["slope"].agg(["min", "max"])
+    )
+    direction = ", and ".join(claims) or "has no clear trend in any cluster"
+    return f"{label} {direction}. The slopes run from {low} to {high} {shown['unit'].iloc[0]}."
+
+
+def fitting(selection: Selection) -> str:
+    errors = structure.imputation(selection).table.dropna()
+    if errors.empty:
+        return "Too few values could be hidden to test the filling of gaps."
+    wins = int((errors["model_error"] < errors["carried_error"]).sum())
+    opening = "Yes." if wins == len(errors) else "In part." if wins else "No."
+    return (
+        f"{opening} On values hidden from it, the imputation errs less than carrying the last value forward "
+        f"for {wins} of {len(errors)} {'variable' if len(errors) == 1 else 'variables'}."
+    )
+
+
+def settings(selection: Selection) -> str:
+    result, sentences = selection.population.result, []
+    if tried := len(result.search):
+        sentences.append(f"{tried:,} settings were compared by their silhouette in the original variables.")
+    if len(distances := structure.at_k(result.pairing, selection)["distance"]):
+        spread = f"{distances.min():.2f} to {distances.max():.2f}"
+        sentences.append(f"Women and men were clustered apart, and their paired clusters lie {spread} apart.")
+    return " ".join(sentences)
+
+
+def _judged(selection: Selection, model: str) -> dict[str, list[str]]:
+    """The outcomes that a model predicts `better` than the clinical variables, `worse` or `alike`."""
+    table, labels = outcomes.concordance(selection).table, outcomes.outcome_labels(selection)
+    groups = table[table["model"] == model].groupby("judgement")["outcome"]
+    return {str(kind): [in_sentence(labels[name]) for name in names] for kind, names in groups}

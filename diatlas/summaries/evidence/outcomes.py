@@ -1,0 +1,88 @@
+"""What happened after the window. Only the curves follow the filters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from diatlas.summaries.evidence.structure import at_k, by_cluster
+from diatlas.summaries.population import Selection
+from diatlas.summaries.privacy import Summary, is_small, without_groups
+from models.survival import incidence, log_rank
+from models.trajectories.evidence.tables import DEATH
+
+MODELS = {
+    "age_sex": "Age and sex alone",
+    "clusters": "Clusters",
+    "latent": "Latent vector",
+    "clinical": "Clinical variables",
+    "clinical_clusters": "Clinical variables and clusters",
+}
+LEAST_GAIN = 0.01
+"""A smaller difference in concordance is not called one, however sure."""
+
+
+@dataclass(frozen=True)
+class Curves:
+    summary: Summary
+    patients: int
+    """In the clusters that are drawn."""
+    p: float
+    """Of the log-rank test between them."""
+
+
+def outcome_labels(selection: Selection) -> dict[str, str]:
+    """Those with something to show come first."""
+    population = selection.population
+    endpoints = population.result.evidence.endpoints
+    names = endpoints.sort_values("reason", key=lambda reason: reason != "", kind="stable")["outcome"]
+    return {name: "Death" if name == DEATH else population.vocabulary.label(name) for name in names}
+
+
+def curves(selection: Selection, outcome: str) -> Curves:
+    """Read off by month, so that no date shows. A curve stops where too few remain at risk."""
+    result, limit = selection.population.result, selection.population.limit
+    table = result.evidence.outcomes[result.evidence.outcomes["outcome"] == outcome]
+    group = selection.groups[
+        pd.Index(result.patients["patient_id"]).get_indexer(pd.Index(table["patient_id"]))
+    ]
+    years, event, competing = (table[name].to_numpy() for name in ("years", "event", "competing_death"))
+    months = np.arange(years.max() * 12 + 1) / 12
+    parts = []
+    for cluster in selection.clusters:
+        own = group == cluster
+        curve = incidence(years[own], event[own], competing[own], months)
+        curve = curve[(curve["at_risk"] > limit) | (curve["time"] == 0)].rename(columns={"time": "years"})
+        parts.append(curve.assign(cluster=cluster, patients=own.sum(), cases=event[own].sum()))
+    points = pd.concat(parts)
+    if outcome == DEATH:
+        points = points.assign(
+            incidence=1 - points["incidence"], low=1 - points["high"], high=1 - points["low"]
+        )
+        points = points.rename(columns={"incidence": "survival"})
+    shown = by_cluster(points, selection).table
+    # A withheld curve leaves one row, since its length would tell when its patients left.
+    shown = shown[(shown["withheld"] == "") | ~shown.index.duplicated()].drop(columns="cases")
+    drawn = np.isin(group, shown.index[shown["withheld"] == ""])
+    return Curves(
+        Summary(shown, limit), int(drawn.sum()), log_rank(years[drawn], event[drawn], group[drawn])[1]
+    )
+
+
+def hazards(selection: Selection, outcome: str) -> Summary:
+    table = at_k(selection.population.result.evidence.hazards, selection)
+    table = table[table["outcome"] == outcome].rename(columns={"events": "cases"})
+    table = table.assign(reference=table["reference"] == table["cluster"])
+    if is_small(table["cases"][table["reference"]], selection.population.limit).any():
+        table[["hazard_ratio", "low", "high"]] = np.nan  # with the rates, they would give its rate away
+    return by_cluster(table, selection, keys=["outcome", "reference"])
+
+
+def concordance(selection: Selection) -> Summary:
+    """`judgement` sets a model against the clinical variables: `better`, `worse` or `alike`."""
+    table = at_k(selection.population.result.evidence.concordance, selection)
+    better = (table["difference_low"] > 0) & (table["difference"] >= LEAST_GAIN)
+    worse = (table["difference_high"] < 0) & (table["difference"] <= -LEAST_GAIN)
+    table["judgement"] = np.select([better, worse], ["better", "worse"], "alike")
+    parts = [table[table["model"] == model] for model in MODELS]
+    return without_groups(pd.concat(parts, ignore_index=True))

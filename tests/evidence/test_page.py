@@ -1,0 +1,166 @@
+from dataclasses import fields
+from functools import cache
+
+import numpy as np
+import orjson
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from dashboard.cards import draw_sheet
+from dashboard.page import Card
+from dashboard.pages.evidence import PAGE
+from dashboard.view import View
+from diatlas.settings import read_settings
+from diatlas.summaries.population import Population, Selection
+from models.trajectories.evidence.assess import assess
+from models.trajectories.result import TrajectoryResult
+from records.vocabulary.terms import Unit, Variable
+from tests.evidence.planted import plant
+
+pytestmark = pytest.mark.filterwarnings("error")
+LIMIT = 7
+MARKUP = "<b>%{x}</b>"
+HBA1C = Variable(
+    name="hba1c",
+    label="HbA1c",
+    units=(Unit(symbol="%"), Unit(symbol="mmol/mol", factor=10.929, offset=-23.5)),
+    si="mmol/mol",
+)
+
+
+@cache
+def population(n=1500, verdict="distinct", stable=0.9, extras=False, limit=LIMIT, **options):
+    """A planted cohort's clinical evidence, with the fit's other tables written by hand."""
+    ks = options.setdefault("ks", (2, 3, 4))
+    cohort = plant(n, **options)
+    clusters = pd.DataFrame([(k, c) for k in ks for c in range(k)], columns=["k", "cluster"])
+    sizes = cohort["labels"].groupby(["k", "cluster"]).size().rename("patients")
+    statistics = {
+        "score": 1.0 * (np.array(ks) == 3),
+        "silhouette": 0.2,
+        "separation": 0.3,
+        "agreement": stable,
+    }
+    null = {"null_low": 0.1, "null_median": 0.15, "null_high": 0.2, "verdict": verdict, "reason": "Grounds."}
+    setting = {"encoder_units": 8, "decoder_units": 8, "latent_units": 4, "kernel_weight": 0.3, "k": 3}
+    search = {"stratum": "all", "algorithm": "kmeans", "silhouette": np.arange(30) / 99, **setting}
+    tables = {name: cohort[name] for name in ("design", "patients", "features", "panel")} | {
+        "labels": cohort["labels"].assign(confidence=1.0),
+        "clusters": clusters.join(sizes, on=["k", "cluster"]).fillna(0).assign(name=MARKUP, jaccard=stable),
+        "candidates": pd.DataFrame({"k": ks, "jaccard": stable, **statistics, **null}),
+        "imputation": pd.DataFrame(
+            {
+                "variable": cohort["features"]["name"][:1],
+                "hidden": 90,
+                "model_error": 0.4,
+                "carried_error": 0.5,
+            }
+        ),
+        "losses": pd.DataFrame({"stratum": "all", "step": [1, 2], "training": 1.0, "validation": 1.1}),
+        "search": pd.DataFrame(search).assign(chosen=np.arange(30) == 29)[: 30 * extras],
+        "pairing": clusters.assign(distance=0.5)[: 99 * extras],
+        "evidence": assess(**cohort),
+    }
+    result = TrajectoryResult(**dict.fromkeys(field.name for field in fields(TrajectoryResult)) | tables)
+    vocabulary = cohort["records"].vocabulary
+    vocabulary = vocabulary.model_copy(update={"variables": vocabulary.variables | {"hba1c": HBA1C}})
+    return Population(result, vocabulary, cohort["records"].patients, limit)
+
+
+def render(people, k=3, filters=None, si=False, **own):
+    """The page as text, and its cards' tables by name."""
+    selection = Selection(people, k, filters or {}, si)
+    view = View(read_settings(), {}, {key: [value] for key, value in own.items()}, selected=selection)
+    sheet = PAGE.render(view)
+    text = orjson.dumps(draw_sheet(sheet, PAGE, view), default=lambda part: part.to_plotly_json()).decode()
+    return text, {card.name: card.summary.table for card in sheet.blocks if isinstance(card, Card)}
+
+
+def test_answers_yes_where_the_groups_are_real():
+    text, _ = render(population(10_000, ks=(2, 3)))
+    for words in [
+        "are distinct groups; they predict both later outcomes better than plain clinical variables",
+        "Yes. All 3 clusters come back",
+        "they improve the prediction of death and cvd",
+        "Yes (log-rank p < 0.001",
+        "HbA1c rises in B, and falls in C",
+    ]:
+        assert words in text
+
+
+def test_answers_no_where_they_are_not():
+    text, _ = render(population(verdict="none", stable=0.3, effect=0))
+    for words in [
+        "slices of a continuum",
+        "No. None of the 3",
+        "bring no clear gain",
+        "Not clearly (log-rank",
+    ]:
+        assert words in text
+
+
+def test_records_that_end_with_the_window_say_so():
+    text, tables = render(population(200, years=4.9))
+    assert "the records cannot show whether they predict later outcomes" in text
+    assert text.count("The records hold no follow-up after the window.") == 2
+    assert not {"curves", "hazards", "rates", "concordance"} & set(tables)
+
+
+def test_only_the_curves_follow_the_filters():
+    (_, everyone), (_, women) = render(population()), render(population(), filters={"sex": ["female"]})
+    assert [name for name in everyone if not everyone[name].equals(women[name])] == ["curves"]
+    result = population().result
+    followed = result.evidence.outcomes.query("outcome == 'death'").merge(result.patients, on="patient_id")
+    assert women["curves"].query("years == 0")["at_risk"].sum() == (followed["sex"] == "female").sum()
+    # Nobody is censored in the first years, so survival is a plain share.
+    second = result.labels.query("k == 3 and cluster == 1").merge(followed.query("sex == 'female'"))
+    survival = women["curves"].query("cluster == 'B' and years == 2")["survival"].item()
+    assert survival == pytest.approx((second["years"] > 2).mean())
+
+
+def test_differences_convert_to_si_without_the_offset():
+    (_, plain), (_, si) = render(population()), render(population(), si=True)
+    np.testing.assert_allclose(si["slopes"]["slope"], plain["slopes"]["slope"] * 10.929)
+    assert si["imputation"]["model_error"].item() == pytest.approx(0.4 * 10.929)
+    assert set(si["slopes"]["unit"]) == {"mmol/mol per year"}
+
+
+def test_the_search_and_the_pairing_show_where_the_fit_has_them():
+    text, tables = render(population(200, extras=True))
+    assert "The best 10 of 30 settings" in text
+    assert (len(tables["search"]), len(tables["pairing"])) == (30, 3)
+    assert not {"search", "pairing"} & set(render(population())[1])
+
+
+def test_the_flow_accounts_for_every_patient():
+    flow = render(population())[1]["flow"]
+    assert flow.groupby("k")["patients"].sum().tolist() == [1500, 1500]
+    assert (flow.query("k == 3")["mostly_in"] == flow.query("k == 3")["cluster"]).all()
+
+
+@settings(max_examples=60)
+@given(
+    n=st.sampled_from([30, 160]),
+    options=st.sampled_from(
+        [{}, {"mortality": 0}, {"mortality": 0.25}, {"years": 5.05}, {"variables": ("x",), "conditions": ()}]
+    ),
+    k=st.sampled_from([2, 3, 9]),
+    filters=st.sampled_from([{}, {"sex": ["male"]}, {"cluster": ["A"]}]),
+    outcome=st.sampled_from(["death", "cvd", "unknown"]),
+    test=st.sampled_from(["level.age", "share.died", "share.insulin", ""]),
+)
+def test_any_cohort_is_drawn_and_no_small_group_shows(n, options, k, filters, outcome, test):
+    people = population(n, ks=(2, 3, 9), extras=True, **options)
+    if not Selection(people, k, filters).clusters:
+        return  # the shell shows its own message
+    text, tables = render(people, k, filters, outcome=outcome, test=test)
+    assert not {"nan", "nan%", "inf", "<NA>"} & set(text.replace('"', " ").replace(".", " ").split())
+    for name, table in tables.items():
+        for column in {"patients", "cases", "at_risk"} & set(table):
+            assert not table[column].between(1, LIMIT).any(), (name, column)
+    small = [chr(65 + c) for c in np.flatnonzero(np.bincount(people.partitions[k].labels) <= LIMIT)]
+    for name in {"stability", "slopes", "rates", "follow-up", "comparisons", "pairing"} & set(tables):
+        shown = tables[name][tables[name]["cluster"].isin(small)].select_dtypes("number")
+        assert shown.fillna(0).eq(0).all(axis=None), name
