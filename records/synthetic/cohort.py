@@ -121,5 +121,6 @@ def _dates(days: np.ndarray) -> np.ndarray:
     """Whole days as dates; infinity is never."""
     if days.dtype.kind == "f":
         days = np.floor(np.where(np.isinf(days), np.nan, days))
-    dates = days.astype("timedelta64[D]").astype("timedelta64[s]")
-    return np.asarray(FIRST_DAY + dates)
+    seconds = days.astype("timedelta64[s]")
+    seconds *= 86_400
+    return np.add(seconds, FIRST_DAY, out=seconds.view("datetime64[s]"))

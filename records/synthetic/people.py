@@ -1,6 +1,7 @@
 """Who is in the cohort: what is settled about each person before the records begin."""
 
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from records.tables import DAYS_PER_YEAR
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
-Rows = dict[str, NDArray[np.generic]]
+Rows = dict[str, NDArray[Any]]
 
 AREAS = {"urban": 0.58, "suburban": 0.25, "rural": 0.17}
 DEPRIVATION = {"low": 0.3, "middle": 0.4, "high": 0.3}
@@ -59,7 +60,7 @@ def draw_people(count: int, rng: np.random.Generator) -> pd.DataFrame:
 
 def correlated(z: Floats, correlation: float, rng: np.random.Generator) -> Floats:
     """A standard normal variable with this correlation to `z`."""
-    return correlation * z + (1 - correlation**2) ** 0.5 * rng.standard_normal(z.shape)
+    return rng.normal(correlation * z, (1 - correlation**2) ** 0.5)
 
 
 def affected(shares: pd.Series, people: pd.DataFrame, liability: Floats) -> Flags:

@@ -112,7 +112,7 @@ class Prescriber:
         self._stop(taken & (unsafe | given_up), day)
 
         # Targets are looser for the old, and even a high result is often left: clinical inertia.
-        untreated = ~(taken & (_UPTAKE > 0)).any(axis=0)
+        untreated = (taken & (_UPTAKE > 0)).sum(axis=0) == 0
         excess = results["hba1c"] - np.where(untreated, 6.6, np.where(age > 75, 7.8, 7.2))
         chance = np.clip(0.22 * excess, 0, 0.45) * np.where(untreated, 2, 1)
         who = np.flatnonzero(rng.random(len(day)) < chance)

@@ -1,0 +1,70 @@
+"""What the formats do alike to their columns, which are categoricals of text."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+from pandas.api.types import union_categoricals
+
+from records.cleaning.dates import DAY, Calendar
+from records.cleaning.ledger import Ledger, Rows, concat
+from records.raw import RawTable
+from records.reader.cells import Array, Column, categorical, codes_of, constant
+from records.reader.table import Table
+from records.study import TableSettings
+
+
+def has_columns(table: Table, columns: Iterable[str]) -> bool:
+    return set(columns) <= {header.casefold() for header in table.columns}
+
+
+def first_of(first: Column, *others: Column) -> Column:
+    """In each row, the first cell that is filled."""
+    codes, texts = codes_of(first), first.cat.categories
+    for other in others:
+        if len(other.cat.categories) and (codes < 0).any():
+            texts = union_categoricals(
+                [categorical(np.empty(0, int), each) for each in (texts, other.cat.categories)]
+            ).categories
+            places = np.append(texts.get_indexer(other.cat.categories), -1).astype(np.int32)
+            codes = np.where(codes < 0, places.take(codes_of(other)), codes)
+    return pd.Series(categorical(codes, texts), index=first.index, copy=False)
+
+
+def only(column: Column, which: Column | Array) -> Column:
+    """The column in these rows, and missing in the others."""
+    codes = np.where(which, codes_of(column), -1)
+    return pd.Series(categorical(codes, column.cat.categories), index=column.index, copy=False)
+
+
+def marked(text: str, which: Column) -> Column:
+    return only(constant(text, which.index), which)
+
+
+def lookup(
+    tables: Sequence[Table], key: str, columns: Sequence[str], by: str, among: Iterable[str]
+) -> pd.DataFrame:
+    """Scans tables that may be vast for the few rows whose `by` is among these, indexed by `key`."""
+    wanted, names = pd.Index(list(among), dtype="str").unique(), list(dict.fromkeys([key, by, *columns]))
+
+    def keep(block: pd.DataFrame) -> Array:
+        found = wanted.get_indexer(block[by].cat.categories.str.lower()) >= 0
+        return np.append(found, False).take(codes_of(block[by]))
+
+    found = [table.read(names, keep) for table in tables if len(wanted)]
+    rows = concat(found) if found else pd.DataFrame(columns=names)
+    return rows.astype("str").dropna(subset=key).set_index(key, drop=False)[list(columns)]
+
+
+def dates(column: Column) -> Array:
+    """For comparing. The cleaner reads the same cells again, and reports on them."""
+    rows = Rows(RawTable("patients", "", column.to_frame("date")), TableSettings(), Ledger())
+    return Calendar([rows]).read(rows, "date")
+
+
+def during_stay(rows: pd.DataFrame, discharge: Column) -> Column:
+    """Whether a drug that was ordered in hospital stayed there. One that runs on was taken home."""
+    runs_on = dates(rows["end_date"]) > dates(discharge) + DAY
+    for name in {"ongoing", "days_supply"} & set(rows):
+        runs_on |= (rows[name].notna() & rows["end_date"].isna()).to_numpy()
+    return discharge.notna() & ~runs_on
