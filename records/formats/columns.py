@@ -1,15 +1,14 @@
 """What the formats do alike to their columns, which are categoricals of text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import union_categoricals
 
 from records.cleaning.dates import DAY, Calendar
-from records.cleaning.ledger import Ledger, Rows, concat
+from records.cleaning.ledger import Ledger, Rows
 from records.raw import RawTable
-from records.reader.cells import Array, Column, categorical, codes_of, constant
+from records.reader.cells import Array, Column, categorical, codes_of, constant, spread
 from records.reader.table import Table
 from records.study import TableSettings
 
@@ -23,9 +22,7 @@ def first_of(first: Column, *others: Column) -> Column:
     codes, texts = codes_of(first), first.cat.categories
     for other in others:
         if len(other.cat.categories) and (codes < 0).any():
-            texts = union_categoricals(
-                [categorical(np.empty(0, int), each) for each in (texts, other.cat.categories)]
-            ).categories
+            texts = texts.append(other.cat.categories).unique()
             places = np.append(texts.get_indexer(other.cat.categories), -1).astype(np.int32)
             codes = np.where(codes < 0, places.take(codes_of(other)), codes)
     return pd.Series(categorical(codes, texts), index=first.index, copy=False)
@@ -42,18 +39,18 @@ def marked(text: str, which: Column) -> Column:
 
 
 def lookup(
-    tables: Sequence[Table], key: str, columns: Sequence[str], by: str, among: Iterable[str]
-) -> pd.DataFrame:
-    """Scans tables that may be vast for the few rows whose `by` is among these, indexed by `key`."""
-    wanted, names = pd.Index(list(among), dtype="str").unique(), list(dict.fromkeys([key, by, *columns]))
+    tables: Sequence[Table], columns: Sequence[str], by: str, among: Iterable[str]
+) -> Iterator[list[str]]:
+    """Scans tables that may be vast for the few rows whose `by`, in lower case, is among these."""
+    wanted = pd.Index(list(among), dtype="str").unique()
 
     def keep(block: pd.DataFrame) -> Array:
-        found = wanted.get_indexer(block[by].cat.categories.str.lower()) >= 0
-        return np.append(found, False).take(codes_of(block[by]))
+        return spread(wanted.get_indexer(block[by].cat.categories.str.lower()) >= 0, block[by], False)
 
-    found = [table.read(names, keep) for table in tables if len(wanted)]
-    rows = concat(found) if found else pd.DataFrame(columns=names)
-    return rows.astype("str").dropna(subset=key).set_index(key, drop=False)[list(columns)]
+    for table in tables if len(wanted) else ():
+        yield from (
+            table.read([by, *columns], keep)[list(columns)].astype("str").fillna("").to_numpy().tolist()
+        )
 
 
 def dates(column: Column) -> Array:

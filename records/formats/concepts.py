@@ -8,7 +8,8 @@ from records.reader.cells import Column, recode
 from records.reader.table import Table
 from records.vocabulary.standard import standard_vocabulary
 
-_FIELDS = ("concept_code", "vocabulary_id", "concept_name")
+_FIELDS = ("concept_id", "concept_code", "vocabulary_id", "concept_name")
+_DESCENT = ("ancestor_concept_id", "descendant_concept_id")
 
 
 class Concepts:
@@ -16,23 +17,19 @@ class Concepts:
 
     def __init__(self, concepts: Sequence[Table], ancestors: Sequence[Table], ids: Iterable[str]) -> None:
         used = set(ids) - {"0"}
-        found = lookup(concepts, "concept_id", _FIELDS, "concept_id", used)
-        self.codes, vocabularies, self.names = (found[field].dropna().to_dict() for field in _FIELDS)
-        self._systems = {concept: coding_system(name) for concept, name in vocabularies.items()}
+        self.codes, self.names, self._systems = dict[str, str](), dict[str, str](), dict[str, str]()
+        for concept, code, vocabulary, name in lookup(concepts, _FIELDS, "concept_id", used):
+            self.codes[concept], self.names[concept], self._systems[concept] = (
+                code,
+                name,
+                coding_system(vocabulary),
+            )
 
         # The cleaner finds terms in names, so a concept is named after the terms that it descends from too.
-        terms = _terms()
-        descent = lookup(
-            ancestors, "descendant_concept_id", ["ancestor_concept_id"], "ancestor_concept_id", terms
-        )
-        inherited: dict[str, set[str]] = {}
-        for concept, ancestor in descent["ancestor_concept_id"].items():
+        terms, self._labels = _terms(), self.names.copy()
+        for ancestor, concept in lookup(ancestors, _DESCENT, "ancestor_concept_id", terms):
             if concept in used:
-                inherited.setdefault(str(concept), set()).update(terms[ancestor])
-        self._labels = self.names | {
-            concept: ", ".join([*sorted(words), self.names.get(concept, concept)])
-            for concept, words in inherited.items()
-        }
+                self._labels[concept] = ", ".join([*terms[ancestor], self._labels.get(concept, concept)])
 
     def codings(self, concept: Column, source_concept: Column, source_value: Column) -> dict[str, Column]:
         """Each row's codes, in the order in which the cleaner is to try them."""

@@ -1,6 +1,7 @@
-"""The OMOP Common Data Model, 5.3 and 5.4. Tables are known by their columns, whatever their files are called."""
+"""The OMOP Common Data Model, 5.3 and 5.4. Tables are known by their columns, not by their names."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import pandas as pd
@@ -83,19 +84,15 @@ def read_omop(roles: dict[Table, str]) -> Iterator[RawTable]:
     yield from _periods(tables("period"))
 
     events = {table: table.read(_columns(role)) for table, role in roles.items() if role in _EVENTS}
-    ids = (
-        id_
-        for rows in events.values()
-        for name in rows
-        if name.endswith("concept_id")
-        for id_ in texts_of(rows[name])
-    )
-    concepts = Concepts(tables("concept"), tables("ancestor"), ids)
-    stays = lookup(
-        tables("visit"), "visit_occurrence_id", ["visit_end_date"], "visit_concept_id", _HOSPITAL_VISITS
+    coded = (rows[name] for rows in events.values() for name in rows.columns if name.endswith("concept_id"))
+    concepts = Concepts(tables("concept"), tables("ancestor"), chain.from_iterable(map(texts_of, coded)))
+    stays = dict(
+        lookup(
+            tables("visit"), ["visit_occurrence_id", "visit_end_date"], "visit_concept_id", _HOSPITAL_VISITS
+        )
     )
     for table in list(events):
-        yield _events(table, roles[table], events.pop(table), concepts, stays["visit_end_date"].to_dict())
+        yield _events(table, roles[table], events.pop(table), concepts, stays)
 
 
 def _codes(role: str) -> list[str]:
@@ -169,19 +166,23 @@ def _events(
 
 
 def _results(rows: pd.DataFrame, concepts: Concepts) -> dict[str, Column]:
-    number = recode(rows["value_as_number"], lambda text: text if any(map(str.isdigit, text)) else None)
+    number = recode(rows["value_as_number"], _with_digits)
     answer = recode(known(rows["value_as_concept_id"]), concepts.names)
     source_unit = rows["unit_source_value"]
     # A number is in the concept's unit. Text that the ETL could not read is still in the source's.
     unit = only(known(rows["unit_concept_id"]), number.notna() | source_unit.isna())
     worded = first_of(rows["value_source_value"], rows["value_as_string"])
-    figures = recode(worded, lambda text: text if any(map(str.isdigit, text)) else None)
+    figures = recode(worded, _with_digits)
     return {
         "value": first_of(number, figures, answer, worded),
         "censored": recode(rows["operator_concept_id"], _OPERATORS),
         "unit": first_of(recode(unit, "omop:{}".format), source_unit),
         "unit_2": first_of(recode(unit, concepts.codes), source_unit),
     }
+
+
+def _with_digits(text: str) -> str | None:
+    return text if any(map(str.isdigit, text)) else None
 
 
 def _cover(rows: pd.DataFrame, discharge: Column) -> dict[str, Column]:

@@ -51,7 +51,7 @@ def synthea_tables(tables: Sequence[Table]) -> dict[Table, str]:
 
 def read_synthea(roles: dict[Table, str]) -> Iterator[RawTable]:
     encounters = [table for table in roles if roles[table] == "encounters"]
-    stays = lookup(encounters, "Id", ["STOP"], "ENCOUNTERCLASS", ["inpatient", "emergency"])["STOP"].to_dict()
+    stays = dict(lookup(encounters, ["Id", "STOP"], "ENCOUNTERCLASS", ["inpatient", "emergency"]))
     for table, role in roles.items():
         if role not in _FILES:
             continue

@@ -123,4 +123,4 @@ def _dates(days: np.ndarray) -> np.ndarray:
         days = np.floor(np.where(np.isinf(days), np.nan, days))
     seconds = days.astype("timedelta64[s]")
     seconds *= 86_400
-    return np.add(seconds, FIRST_DAY, out=seconds.view("datetime64[s]"))
+    return np.asarray(np.add(seconds, FIRST_DAY, out=seconds.view("datetime64[s]")))

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +10,8 @@ import pandas as pd
 from records.errors import InputError
 from records.formats.columns import during_stay, first_of, marked
 from records.formats.fhir import resources as r4
-from records.formats.fhir.datatypes import CODED, Concept, coded, local_day
+from records.formats.fhir.datatypes import CODED, coded, local_day
+from records.formats.fhir.directory import Directory, id_in
 from records.formats.fhir.documents import Entry, documents
 from records.formats.fhir.rows import Origin, Rows
 from records.raw import Kind, RawTable
@@ -67,13 +67,7 @@ class _Extract:
         self._rows = {each.__name__: Rows(*_COLUMNS[kind]) for each, kind in _TABLES.items() if kind}
         self._unread: Counter[str] = Counter()
         self._later: list[tuple[r4.Event, _Place]] = []
-        # Each of these is keyed by reference.
-        self._ids: dict[str, str] = {}
-        self._replaced: dict[str, str] = {}
-        self._drugs: dict[str, Concept] = {}
-        self._admissions: dict[str, str | None] = {}
-        self._discharges: dict[str, str | None] = {}
-        self._births: dict[str, str | None] = {}
+        self._directory = Directory()
 
     def add(self, file: str, entries: list[Entry]) -> None:
         urls: dict[str, str] = {}
@@ -85,7 +79,9 @@ class _Extract:
             elif resource:
                 key = f"{entry.type}/{resource.id}" if resource.id is not None else entry.url or ""
                 urls[entry.url or key] = key
-                self._index(resource, key, file, entry)
+                self._directory.add(resource, key, entry.url)
+                if isinstance(resource, r4.Patient):
+                    self._add_patient(resource, id_in(key), file, entry.number)
         for number, event in events:
             subject = event.subject.target("Patient", urls)
             visit, drug = event.encounter, None
@@ -111,43 +107,20 @@ class _Extract:
                 self._unread[f"invalid {entry.type}"] += 1
             return None
 
-    def _index(self, resource: r4.Resource, key: str, file: str, entry: Entry) -> None:
-        keys = (key, entry.url or key)
-        if isinstance(resource, r4.Medication):
-            self._drugs |= dict.fromkeys(keys, resource.concept())
-        elif isinstance(resource, r4.Encounter):
-            self._admissions |= dict.fromkeys(keys, local_day(resource.period.start))
-            if resource.in_hospital():
-                self._discharges |= dict.fromkeys(keys, local_day(resource.period.end, resource.period.start))
-        elif isinstance(resource, r4.Patient):
-            patient_id = _id_in(key) or ""
-            searches = [search for each in resource.identifier for search in each.searches("Patient")]
-            for alias in (*keys, *searches):  # one that fits two people names neither
-                self._ids[alias] = patient_id if self._ids.get(alias, patient_id) == patient_id else ""
-            self._births[patient_id] = resource.birth_date
-            refusal = resource.refusal()
-            for link in resource.link:
-                if link.type == "replaced-by" and (other := link.other.target("Patient", {})):
-                    self._replaced[patient_id], refusal = other, "merged into the patient that replaces it"
-            death, deceased = (
-                local_day(resource.deceased_date_time),
-                "1" if resource.deceased_boolean else None,
-            )
-            cells = (file, refusal, patient_id, resource.gender, resource.birth_date, death, deceased)
-            self._rows["Patient"].add(_origin(entry.number, resource, None), *cells)
-
-    def _patient(self, reference: str) -> str | None:
-        patient_id = self._ids.get(reference) or _id_in(reference)
-        for _ in self._replaced:  # no chain is longer, unless it is a loop
-            if patient_id not in self._replaced:
-                break
-            patient_id = self._ids.get(self._replaced[patient_id]) or _id_in(self._replaced[patient_id])
-        return patient_id
+    def _add_patient(self, patient: r4.Patient, patient_id: str | None, file: str, number: int) -> None:
+        life = (
+            patient.birth_date,
+            local_day(patient.deceased_date_time),
+            _flag(patient.deceased_boolean or None),
+        )
+        self._rows["Patient"].add(
+            _origin(number, patient, None), file, patient.refusal(), patient_id, patient.gender, *life
+        )
 
     def _must_wait(self, event: r4.Event, place: _Place) -> bool:
         if isinstance(event, r4.Condition):
             return not (event.onset_date_time or (event.recorded_date and event.onset_age.value is None))
-        return bool(place.drug and place.drug[0] != "#" and place.drug not in self._drugs)
+        return bool(place.drug and place.drug[0] != "#" and place.drug not in self._directory.drugs)
 
     def _add_event(self, event: r4.Event, place: _Place) -> None:
         add = self._rows[type(event).__name__].add
@@ -161,32 +134,19 @@ class _Extract:
             end = local_day(
                 event.abatement_date_time, event.abatement_period.end, event.abatement_period.start
             )
-            add(place.origin, *head, self._onset(event, place), *coded(event.code), end)
+            add(
+                place.origin,
+                *head,
+                self._directory.onset(event, place.subject, place.encounter),
+                *coded(event.code),
+                end,
+            )
         elif isinstance(event, r4.DrugEvent):
             start, end, days = event.course()
             ongoing = event.status == "active" and not end and not days
-            flags = (cell_text(days and round(days)), "1" if ongoing else None, _flag(event.inpatient()))
-            drug = coded(self._drug(event, place))
+            flags = (cell_text(days and round(days, 0)), "1" if ongoing else None, _flag(event.inpatient()))
+            drug = coded(self._directory.drug(event, place.drug))
             add(place.origin, *head, local_day(start), *drug, local_day(end), *flags, place.encounter)
-
-    def _onset(self, condition: r4.Condition, place: _Place) -> str | None:
-        at_age = None
-        if days := condition.onset_age.days():
-            at_age = _after(self._births.get(self._patient(place.subject or "") or ""), days)
-        stated = (condition.onset_date_time, condition.onset_period.start, condition.onset_period.end, at_age)
-        return local_day(*stated, condition.recorded_date, self._admissions.get(place.encounter or ""))
-
-    def _drug(self, event: r4.DrugEvent, place: _Place) -> Concept:
-        if place.drug and place.drug.startswith("#"):
-            for raw in event.contained:
-                try:
-                    inner = msgspec.json.decode(raw, type=r4.Medication)
-                except msgspec.ValidationError:
-                    continue  # a resource of another type
-                if f"#{inner.id}" == place.drug:
-                    return inner.concept()
-        known = event.medication_codeable_concept or self._drugs.get(place.drug or "")
-        return known or Concept(text=event.medication_reference.display)
 
     def tables(self) -> Iterator[RawTable]:
         for event, place in self._later:
@@ -199,9 +159,9 @@ class _Extract:
             superseded = marked("a later version of the resource is read instead", rows.pop("superseded"))
             rows["set_aside"] = first_of(superseded, rows["set_aside"])
             if each is not r4.Patient:
-                rows["patient_id"] = recode(rows["patient_id"], self._patient)
+                rows["patient_id"] = recode(rows["patient_id"], self._directory.patient)
             if "encounter" in rows:
-                stay = during_stay(rows, recode(rows.pop("encounter"), self._discharges))
+                stay = during_stay(rows, recode(rows.pop("encounter"), self._directory.discharges))
                 rows["inpatient"] = first_of(rows["inpatient"], marked("1", stay))
         warnings = _end_undated_deaths(frames)
         if self._unread:
@@ -237,18 +197,5 @@ def _origin(number: int, resource: r4.Resource, subject: str | None) -> Origin:
     return number, hash((resource.id, subject)), None if resource.id is None else resource.meta.timestamp()
 
 
-def _id_in(reference: str) -> str | None:
-    """None for a group, a device, or a search: that holds an identifier, which must not be kept."""
-    prefix = next((each for each in ("Patient/", "urn:uuid:", "urn:oid:") if reference.startswith(each)), "")
-    return reference.removeprefix(prefix) if prefix or not {"/", "?", "#"} & set(reference) else None
-
-
 def _flag(value: bool | None) -> str | None:
     return None if value is None else str(int(value))
-
-
-def _after(birth: str | None, days: float) -> str | None:
-    try:
-        return str(date.fromisoformat(f"{birth}-07-01"[:10]) + timedelta(days))
-    except (ValueError, OverflowError):
-        return None

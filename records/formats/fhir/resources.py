@@ -1,4 +1,4 @@
-"""The parts of FHIR R4's resources that are read, and what they mean. Names and addresses are not among them."""
+"""The parts of FHIR R4's resources that are read, and what they mean. No name or address is declared."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -55,6 +55,14 @@ class Patient(Resource, frozen=True):
     deceased_boolean: bool = False
     deceased_date_time: str | None = None
     link: tuple[Link, ...] = ()
+
+    def successor(self) -> str | None:
+        return next(
+            (link.other.target("Patient", {}) for link in self.link if link.type == "replaced-by"), None
+        )
+
+    def refusal(self) -> str | None:
+        return "merged into the patient that replaces it" if self.successor() else super().refusal()
 
 
 class Encounter(Resource, frozen=True):
