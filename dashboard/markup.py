@@ -8,7 +8,7 @@ Tag = dict[str, Any]
 Child = Tag | str | None | Iterable["Child"]
 
 
-def tag(name: str, *children: Child, **attributes: object) -> Tag:
+def tag(name: str, /, *children: Child, **attributes: object) -> Tag:
     """An element, as in `tag("p.note", "Text", data_set="k=3")`. Attributes take React's spelling."""
     element, *classes = name.split(".")
     props = {key.replace("_", "-"): value for key, value in attributes.items() if value is not None}

@@ -1,7 +1,7 @@
 """Courses over time: one measure in full, or many side by side."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from diatlas.figures.style import (
     axis,
     cluster_tag,
     colour_of,
+    end_tags,
     figure,
     label,
     translucent,
@@ -70,6 +71,7 @@ def course_figure(
     span = _range(np.concatenate([low.ravel(), value.ravel(), high.ravel()]))
     if levels:  # only the levels have ticks, so the axis must reach them
         span = _range(np.clip([math.floor(span[0]), math.ceil(span[1])], 1, len(levels)))
+    ends = table.dropna(subset="value").groupby("cluster")["value"].last().items()
     pad = max(years[-1], 0.1) * 0.035
     heading = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "yshift": 3}
     return figure(
@@ -88,7 +90,7 @@ def course_figure(
                 cluster_tag(name, 0, at, xref="paper", yref="y2", xshift=-28, yshift=1)
                 for at, name in enumerate(clusters)
             ),
-            *_end_tags(clusters, value, span),
+            *end_tags({str(name): end for name, end in ends}, span, _PLOT_HEIGHT),
         ],
     )
 
@@ -193,22 +195,3 @@ def _range(values: Array) -> tuple[float, float]:
     low, high = (float(known.min()), float(known.max())) if len(known) else (0.0, 1.0)
     pad = 0.06 * (high - low or 1)
     return low - pad, high + pad
-
-
-def _end_tags(clusters: list[str], values: Array, span: tuple[float, float]) -> Iterator[dict[str, Any]]:
-    """Each line's letter at the right edge, moved just far enough that none covers another."""
-    ends = sorted(
-        (line[~np.isnan(line)][-1], name)
-        for name, line in zip(clusters, values, strict=True)
-        if not np.isnan(line).all()
-    )
-    if not ends:
-        return
-    gap = 19 * (span[1] - span[0]) / _PLOT_HEIGHT
-    stack = gap * np.arange(len(ends))
-    slack = np.array([end for end, _ in ends]) - stack
-    # The mean of pushing up and pushing down spreads a crowd evenly about its middle.
-    slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
-    heights = np.clip(slack, span[0] + gap / 2, span[1] - gap / 2 - stack[-1]) + stack
-    for (_, name), height in zip(ends, heights, strict=True):
-        yield cluster_tag(name, 1, height, xref="paper", xanchor="left")

@@ -2,6 +2,7 @@
 
 import base64
 import html
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,23 @@ def cluster_tag(cluster: str, x: float, y: float, **settings: Any) -> dict[str, 
     colour = colour_of(cluster)
     font = {"size": 11, "weight": 600, "color": ink_on(colour)}
     return label(cluster, x, y, font=font, bgcolor=colour, width=16, height=16, borderpad=0) | settings
+
+
+def end_tags(
+    ends: Mapping[str, float], span: tuple[float, float], plot_height: float
+) -> list[dict[str, Any]]:
+    """Each line's letter at the right edge, moved from its last value just enough to cover no other."""
+    names = sorted(ends, key=lambda name: ends[name])
+    gap = 19 * (span[1] - span[0]) / plot_height
+    stack = gap * np.arange(len(names))
+    slack = np.array([ends[name] for name in names]) - stack
+    # The mean of pushing up and pushing down spreads a crowd evenly about its middle.
+    slack = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    heights = np.clip(slack, span[0] + gap / 2, span[1] + gap / 2 - gap * len(names)) + stack
+    return [
+        cluster_tag(name, 1, height, xref="paper", xanchor="left")
+        for name, height in zip(names, heights, strict=True)
+    ]
 
 
 def figure(traces: list[dict[str, Any]], height: int = 380, **layout: Any) -> Figure:
