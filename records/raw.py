@@ -23,11 +23,13 @@ class RawTable:
             - `code_2`, `system_2`, `code_3`, `system_3`, `name`: tried in turn until one is recognised.
             - `unit_2`: tried where `unit` is missing or unknown.
             - `days_supply` (medications): used where there is no `end_date`.
+            - `ongoing` (medications): still being taken, so that with no end it lasts as long as follow-up.
             - `age`, `age_date` (patients): used where there is no `birth_date`.
             - `set_aside`: why the row is not to be read; missing for the others.
             - `file`: the row's own source, where one table gathers many files.
         headers: what the source calls each column, where that differs.
         register: whether these patients are all there are, so that any other id is an unknown patient.
+        warnings: sentences for the quality report.
     """
 
     kind: Kind
@@ -35,3 +37,4 @@ class RawTable:
     rows: pd.DataFrame
     headers: Mapping[str, str] = field(default_factory=dict)
     register: bool = True
+    warnings: tuple[str, ...] = ()

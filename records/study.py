@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, StringConstraints, ValidationError, model_validator
+from pydantic import ConfigDict, Field, StringConstraints, ValidationError, field_validator, model_validator
 
 from records.settings import Section
 from records.vocabulary.standard import standard_vocabulary
@@ -17,7 +17,7 @@ Days = Annotated[int, Field(ge=0, le=36500)]
 Layout = Literal["patients", "measurements", "diagnoses", "medications", "cgm", "visits", "ignore"]
 RESERVED = frozenset(
     """patient_id date time offset sex age birth_date entry_date death_date exit_date follow_up follow_up_date
-    status variable value unit censored code system name end_date days_supply inpatient recording meal drug
+    status variable value unit censored code system name end_date days_supply inpatient ongoing recording meal drug
     diagnosis filter ignore blood_pressure step cluster duration onset onset_age""".split()  # noqa: SIM905
 )
 """What a column can be read as, and the analyses' own columns: no declared term may take these names."""
@@ -37,6 +37,15 @@ class ReadingSettings(Section):
     letter_codes: Literal["icd10", "icpc", "local"] | None = None
     """The system of diagnoses such as `K86`, which ICD-10 and ICPC both have."""
 
+    @field_validator("encoding")
+    @classmethod
+    def _is_an_encoding(cls, name: str | None) -> str | None:
+        try:
+            "".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"{name} is not an encoding of text") from None
+        return name
+
 
 class TableSettings(ReadingSettings):
     """`[tables.NAME]`, where NAME is a file or a sheet, with or without its ending. `*` matches anything."""
@@ -47,6 +56,8 @@ class TableSettings(ReadingSettings):
     """A plain table, or `visits`: a wide one, with a column for each variable."""
     columns: dict[str, str] = Field(default_factory=dict)
     """Each header, with what to read it as."""
+    use: dict[str, str] = Field(default_factory=dict)
+    """The same from the other side: what is wanted, with the header that holds it."""
     other_columns: Literal["recognise", "ignore"] = "recognise"
     """What becomes of the columns that `columns` leaves out."""
     units: dict[str, str] = Field(default_factory=dict)

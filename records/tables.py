@@ -23,9 +23,11 @@ class Records:
         measurements: `patient_id`, `date`, `variable`, `value`, `censored` (-1 below the value, 1 above it,
             else 0), `derived` (computed from other variables), `code` (as the source gave it).
         diagnoses: `patient_id`, `date`, `code`, `end_date`, `condition` (missing where the code is in no
-            list). A code that stands for several conditions has a row for each.
-        medications: `patient_id`, `date`, `code`, `end_date`, `inpatient`, `drug_class` and `ingredient`
-            (missing where unknown). A combination has a row for each class.
+            list), `system` (the code's, where its shape does not tell). A code that stands for several
+            conditions has a row for each. If no row has a condition, conditions are unknown, not absent.
+        medications: `patient_id`, `date`, `code`, `end_date`, `inpatient`, `ongoing` (still taken),
+            `drug_class` and `ingredient` (missing where unknown), `system`. A combination has a row for
+            each class.
         cgm: `patient_id`, `time`, `glucose`, `recording`, `censored`, `meal`.
         timeline: `patient_id`, `entry`, `onset` (the first evidence of diabetes), `onset_known` (false
             where the disease was already there when records began), `end` (of follow-up), `end_reason`

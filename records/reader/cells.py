@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Column: TypeAlias = "pd.Series[Any]"
+if TYPE_CHECKING:
+    Column = pd.Series[Any]
+else:
+    Column = pd.Series  # not generic at run time
 
 _PADDING = " \t\r\n\0\xa0\u202f\u2009\u200b\u3000\ufeff"
 

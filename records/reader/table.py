@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from records.reader.cells import Array, constant, from_blocks
+from records.reader.cells import Array, cell_text, constant, from_blocks
 from records.study import table_name
 
 Opener = Callable[[], IO[bytes]]
@@ -36,6 +36,14 @@ class Table(ABC):
     @abstractmethod
     def blocks(self, headers: Sequence[str]) -> Iterator[Block]:
         """A part of the rows at a time. A block of malformed rows has the column `set_aside` too."""
+
+    def preview(self) -> tuple[str, ...]:
+        """The first columns, each with its first few cells."""
+        headers = self.columns[:30]
+        block = next(self.blocks(headers), None)
+        cells = [block[1][header][:3].dictionary_decode().to_pylist() if block else [] for header in headers]
+        shown = [" | ".join((cell_text(cell) or "")[:30] for cell in column) for column in cells]
+        return tuple(f"{header[:60]}: {text}" for header, text in zip(headers, shown, strict=True))
 
     def read(
         self, columns: Sequence[str] | None = None, keep: Callable[[pd.DataFrame], Any] | None = None

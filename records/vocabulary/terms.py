@@ -1,13 +1,35 @@
 """The kinds of term in a vocabulary. A run stores its vocabulary, so these are plain data."""
 
+import re
+from itertools import product
+from string import digits
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from records.settings import Section
 
-Stem = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9.]*(-[A-Za-z0-9.]+)?$")]
-"""The start of a code, as in `E11.4`; `x` is any one character, and `I20-I25` a range."""
+
+def code_starts(stem: str) -> list[str]:
+    """Every start of a code that a stem stands for, in capitals and without dots."""
+    plain = stem.replace(".", "")
+    if span := re.fullmatch(r"([A-Z]?)(\d{2,4})-\1(\d{2,4})", plain.upper()):
+        letter, first, last = span.groups()
+        if len(first) == len(last) and first <= last:
+            return [f"{letter}{number:0{len(first)}}" for number in range(int(first), int(last) + 1)]
+    elif re.fullmatch(r"[A-Za-z0-9]{1,8}", plain):
+        places = [digits if at >= 3 and sign == "x" else sign.upper() for at, sign in enumerate(plain)]
+        return ["".join(start) for start in product(*places)]
+    raise ValueError(f"{stem} is neither the start of a code, such as E11.4, nor a range, such as I20-I25")
+
+
+def _checked(stem: str) -> str:
+    code_starts(stem)
+    return stem
+
+
+Stem = Annotated[str, AfterValidator(_checked)]
+"""The start of a code, as in `E11.4`. In `250.x0` the x is any digit, and `I20-I25` is a range."""
 
 
 class Unit(Section):

@@ -1,0 +1,167 @@
+"""Who the patients are: one row each, however many rows and tables describe them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from records.cleaning.dates import DAY, DAY_ZERO, NO_DATE, Calendar, as_time, read_lengths
+from records.cleaning.ledger import Rows, used
+from records.cleaning.numbers import is_filled, read_plain_numbers, yes_or_no
+from records.reader.cells import Array, categorical, header_key, recode, spread, texts_of
+from records.tables import DAYS_PER_YEAR
+
+DATES = ("birth_date", "entry_date", "death_date", "exit_date")
+FILTER = "filter:"
+"""Marks an extract's own column, whose header might otherwise mean something here."""
+_OWN = {"patient_id", "sex", *DATES, "age", "age_date", "offset", "follow_up", "follow_up_date", "status", "set_aside", "file"}
+_SEXES = {
+    "female": "f female woman women w weiblich v vrouw femme mujer femenino feminino 8532",
+    "male": "m male man men männlich h homme hombre masculino 8507",
+}
+_STATUSES = {"death": "yes", "dead": "yes", "died": "yes", "deceased": "yes", "exit": "no", "alive": "no", "censored": "no"}
+
+
+def register(tables: Sequence[Rows]) -> pd.Index:
+    """Every patient's id, sorted. Without a patients table, that is every id in any table."""
+    listed = [rows for rows in tables if rows.raw.kind == "patients" and len(rows)]
+    closed = any(rows.raw.register for rows in listed)
+    ids = [pd.Index([], dtype="str")]
+    for rows in tables:
+        column = rows["patient_id"]
+        texts = column.cat.categories
+        rows.set_aside(column.isna().to_numpy(), "patient_id", "no patient id")
+        furniture = texts.str.fullmatch(r"(?i)(grand |sub)?totals?:?|sum:?|```.*") | (texts == rows.header("patient_id"))
+        if furniture.any():
+            rows.set_aside(spread(furniture, column, False), "patient_id", "a total or a repeated header")
+        if not closed and (absent := texts.isin(["NA", "N/A", "#N/A", "NULL", "NaN", "\\N"])).any():
+            rows.set_aside(spread(absent, column, False), "patient_id", "no patient id")
+        if not closed or (rows.raw.kind == "patients" and rows.raw.register):
+            ids.append(texts[used(column, rows.kept)])
+    return ids[0].append(ids[1:]).unique().sort_values()
+
+
+def identify(rows: Rows, ids: pd.Index) -> Array:
+    """Each row's position in `ids`. The rows of unknown patients are set aside."""
+    patient = spread(ids.get_indexer(rows["patient_id"].cat.categories), rows["patient_id"], -1, np.int32)
+    unknown = (patient < 0) & rows.kept
+    if unknown.sum() > rows.kept.sum() / 2:
+        warning = (
+            f"Most rows of {rows.raw.file} belong to nobody in the patients table. "
+            "Check that both spell their ids alike: a spreadsheet turns 007 into 7."
+        )
+        rows.ledger.warnings.append(warning)
+    rows.set_aside(unknown, "patient_id", "not in the patients table")
+    return patient
+
+
+def read_patients(tables: Sequence[Rows], calendars: Mapping[str, Calendar], ids: pd.Index, first_record: Array) -> pd.DataFrame:
+    """Where a patient's rows disagree, the field is missing and the rows are reported."""
+    patients = [identify(rows, ids) for rows in tables]
+    fields = [_fields(rows, calendars[rows.raw.file], patient, first_record) for rows, patient in zip(tables, patients, strict=True)]
+    columns: dict[str, object] = {"patient_id": ids}
+    for name in dict.fromkeys(["sex", *DATES, *(name for each in fields for name in each)]):
+        having = [(rows, patient, each[name]) for rows, patient, each in zip(tables, patients, fields, strict=True) if name in each]
+        agreed = _agreed(name, having, len(ids))
+        if name == "sex":
+            columns[name] = categorical(pd.Index(list(_SEXES)).get_indexer(agreed), _SEXES)
+        elif name in (*DATES, "age"):
+            columns[name] = pd.to_datetime(agreed).to_numpy(NO_DATE.dtype)
+        else:
+            columns[name] = _typed(agreed.astype("str"))
+    frame = pd.DataFrame(columns)
+    if "age" in frame:
+        frame["birth_date"] = frame["birth_date"].fillna(frame.pop("age"))
+    for name in ("death_date", "exit_date"):
+        impossible = (frame[name] < frame["birth_date"] - 183 * DAY).to_numpy()
+        frame.loc[impossible, name] = pd.NaT
+        for rows, patient in zip(tables, patients, strict=True):
+            rows.note(impossible[patient] & rows.has(name), name, "before the birth; taken as missing")
+    return frame
+
+
+def _agreed(name: str, having: Sequence[tuple[Rows, Array, Array]], patients: int) -> "pd.Series[object]":
+    parts = [pd.DataFrame({"patient": patient, "value": value})[rows.kept] for rows, patient, value in having]
+    if not parts:
+        return pd.Series(None, index=range(patients), dtype=object)
+    stated = pd.concat([part.dropna().drop_duplicates() for part in parts]).drop_duplicates()
+    if name == "age":
+        # Whole years on different days give births that are up to a year apart, and yet agree.
+        earliest = stated.groupby("patient")["value"].transform("min")
+        stated = stated.assign(value=earliest.where(stated["value"] - earliest <= 366 * DAY, stated["value"])).drop_duplicates()
+    twice = stated["patient"].duplicated(keep=False)
+    for rows, patient, _ in having if twice.any() else ():
+        column = rows.header(name if rows.has(name) else FILTER + name).removeprefix(FILTER)
+        reason = f"rows for one patient disagree on {column}; taken as missing"
+        rows.note(np.isin(patient, stated["patient"][twice]), "patient_id", reason)
+    return stated[~twice].set_index("patient")["value"].reindex(range(patients))
+
+
+def _fields(rows: Rows, calendar: Calendar, patient: Array, first_record: Array) -> dict[str, Array]:
+    fields = {name: calendar.read_optional(rows, name) for name in DATES}
+    fields["sex"] = _sex(rows)
+    if any(map(rows.has, ("age", "follow_up", "follow_up_date", "status"))):
+        dated = calendar.when(rows, "age_date")
+        first_row = pd.Series(dated).where(rows.kept).groupby(patient).transform("min").to_numpy()
+        start = _first_of(fields["entry_date"], first_row, np.append(first_record, NO_DATE)[patient])
+        if rows.has("age"):
+            # An age on every visit may be the age then or the age at the start. On the first they are the same.
+            age = np.where(np.isnat(first_row) | (dated == first_row), _age(rows), np.nan)
+            fields["age"] = _first_of(first_row, start) - as_time(np.ceil(age * DAYS_PER_YEAR))
+        if rows.has("offset"):
+            start = np.full(len(rows), np.datetime64(rows.settings.day_zero or DAY_ZERO, "s"))
+        _end_follow_up(rows, calendar, start, fields)
+    for name in rows.raw.rows.columns.difference(list(_OWN), sort=False):
+        header = name.removeprefix(FILTER)
+        taken = header in ("patient_id", "sex", "age", *DATES)
+        fields[f"{header} as given" if taken else header] = rows[name].array
+    return fields
+
+
+def _age(rows: Rows) -> Array:
+    age = read_plain_numbers(rows, "age")
+    rows.note((age < 0) | (age > 120), "age", "not an age in years; taken as missing")
+    return np.where((age >= 0) & (age <= 120), age, np.nan)
+
+
+def _end_follow_up(rows: Rows, calendar: Calendar, start: Array, fields: dict[str, Array]) -> None:
+    end = calendar.read_optional(rows, "follow_up_date")
+    if rows.has("follow_up"):
+        end = _first_of(end, start + read_lengths(rows, "follow_up"))
+    end = _first_of(end, fields["exit_date"])
+    died = yes_or_no(recode(rows["status"], lambda text: _STATUSES.get(text.casefold(), text)))
+    unclear = np.isnan(died) & is_filled(rows["status"])
+    # Among 0, 1 and 2, or 1 and 2, nothing says which is death.
+    for cell in texts_of(rows["status"])[:10] if (unclear & rows.kept).any() else ():
+        if cell.casefold() not in _STATUSES:
+            text, choices = f"Does the status “{cell}” mean that the patient died?", {"death": "Died", "exit": "Was alive"}
+            which = (rows["status"] == cell).to_numpy()
+            rows.ask("status", which, ("values", rows.header("status"), cell), choices, kind="value", text=text, blocking=True)
+    fields["death_date"] = _first_of(fields["death_date"], np.where(died == 1, end, NO_DATE))
+    fields["exit_date"] = np.where(died == 1, NO_DATE, end)
+
+
+def _sex(rows: Rows) -> Array:
+    known = {header_key(spelling): sex for sex, spellings in _SEXES.items() for spelling in spellings.split()}
+    keys = {header_key(text) for text in texts_of(rows["sex"])}
+    if {"h", "m"} <= keys and "f" not in keys:
+        del known["m"]  # beside "hombre" it is "mujer"
+    sex = recode(rows["sex"], lambda text: known.get(header_key(text)))
+    unknown = sex.isna().to_numpy() & is_filled(rows["sex"])
+    rows.ask_about_values("sex", np.flatnonzero(unknown), _SEXES, "a sex")
+    rows.note(unknown, "sex", "neither female nor male; taken as missing")
+    return sex.array  # type: ignore[return-value]
+
+
+def _typed(texts: "pd.Series[str]") -> Array:
+    """Numbers where every cell is one, and none is a code with leading zeros or too many digits."""
+    texts = texts.mask(texts.isin(["NA", "N/A", "#N/A", "NULL", "NaN", "\\N"]))
+    filled = texts.dropna()
+    is_number = filled.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+|,\d{1,2})?([eE][-+]?\d\d?)?")
+    return texts.str.replace(",", ".").astype(float).array if len(filled) and is_number.all() else texts.array  # type: ignore[return-value]
+
+
+def _first_of(dates: Array, *others: Array) -> Array:
+    for other in others:
+        dates = np.where(np.isnat(dates), other, dates)
+    return dates

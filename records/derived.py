@@ -1,0 +1,101 @@
+"""BMI from weight and height, and eGFR from creatinine."""
+
+import numpy as np
+import pandas as pd
+
+from records.cleaning.dates import DAY
+from records.reader.cells import Array, codes_of, texts_of
+from records.tables import DAYS_PER_YEAR
+from records.vocabulary.terms import Vocabulary
+
+ADULT = 18
+_CKD_EPI = {
+    # For women and then men: the scale, the exponent below the knot. For both: above the knot, and per year.
+    "ckd_epi_2021": ((142 * 1.012, 142), (-0.241, -0.302), -1.200, 0.9938),
+    "ckd_epi_2009": ((141 * 1.018, 141), (-0.329, -0.411), -1.209, 0.993),
+}
+
+
+def ckd_epi(creatinine: Array, age: Array, female: Array, equation: str = "ckd_epi_2021") -> Array:
+    """From creatinine in mg/dL. The 2009 equation is applied without its factor for race."""
+    scale, below, above, per_year = _CKD_EPI[equation]
+    ratio = creatinine / np.where(female, 0.7, 0.9)
+    return np.where(female, *scale) * ratio ** np.where(ratio < 1, np.where(female, *below), above) * per_year**age  # type: ignore[no-any-return]
+
+
+def with_derived(
+    measurements: pd.DataFrame, patients: pd.DataFrame, vocabulary: Vocabulary, equation: str
+) -> tuple[pd.DataFrame, list[str]]:
+    """The measurements with the column `derived` and the derived rows, and sentences on what was done."""
+    table = _Measurements(measurements, patients)
+    bmi, same_bmi = _bmi(table, vocabulary)
+    egfr, reported, lacking = _egfr(table, vocabulary, equation)
+    sentences = []
+    if len(reported):
+        sentences.append(
+            f"{len(reported):,} reported eGFR values are replaced by CKD-EPI {equation[-4:]}, from the same day's creatinine."
+        )
+    if lacking:
+        sentences.append(f"No eGFR is derived from {lacking:,} creatinine values, for want of a sex or an adult age.")
+
+    # Each derived row starts as a copy of its source, and goes where its own variable sorts on that day.
+    new = pd.concat([bmi, egfr]).sort_values(["key", "value"], kind="stable")
+    stay = np.delete(np.arange(len(measurements)), np.concatenate([same_bmi, reported]))
+    places = np.searchsorted(table.key[stay], new["key"])
+    result = measurements.take(np.insert(stay, places, new.index)).reset_index(drop=True)
+    derived = np.zeros(len(result), bool)
+    derived[places + np.arange(len(new))] = True
+    if len(new):
+        result.loc[derived, "variable"] = pd.Categorical.from_codes(new["key"] % table.variables, dtype=result["variable"].dtype)
+        result.loc[derived, "value"] = new["value"].to_numpy()
+        result.loc[derived, "censored"] = new["censored"].to_numpy()
+        result.loc[derived, "code"] = None
+    result.insert(5, "derived", derived)
+    return result, sentences
+
+
+class _Measurements:
+    def __init__(self, measurements: pd.DataFrame, patients: pd.DataFrame) -> None:
+        self._all, self._patients = measurements, patients
+        self.names = texts_of(measurements["variable"])
+        self.variables = len(self.names)
+        days = measurements["date"].to_numpy().view(np.int64) // 86400 + 2**19
+        self.key = ((codes_of(measurements["patient_id"]).astype(np.int64) << 20) + days) * self.variables
+        self.key += codes_of(measurements["variable"])
+        """Sorted, and the same for one patient's values of one variable on one day."""
+
+    def of(self, name: str) -> pd.DataFrame:
+        at = np.flatnonzero(codes_of(self._all["variable"]) == self.names.index(name))
+        patient, date = codes_of(self._all["patient_id"])[at], self._all["date"].to_numpy()[at]
+        columns = {
+            "patient": patient,
+            "day": self.key[at] // self.variables,
+            "age": (date - self._patients["birth_date"].to_numpy()[patient]) / DAY / DAYS_PER_YEAR,
+            "sex": codes_of(self._patients["sex"])[patient],
+        }
+        return pd.DataFrame(columns | {name: self._all[name].to_numpy()[at] for name in ("value", "censored")}, at)
+
+    def derived(self, source: pd.DataFrame, name: str, value: Array, vocabulary: Vocabulary) -> pd.DataFrame:
+        low, high = vocabulary.variables[name].plausible or (0, np.inf)
+        rows = source.assign(value=value, key=source["day"] * self.variables + self.names.index(name))
+        return rows[rows["value"].between(low, high)]
+
+
+def _bmi(table: _Measurements, vocabulary: Vocabulary) -> tuple[pd.DataFrame, Array]:
+    """New rows; and the given ones that are no more than this derivation, saved and read again."""
+    weight, height, given = table.of("weight"), table.of("height"), table.of("bmi")
+    that_day = weight["day"].map(height.groupby("day")["value"].median())
+    grown = weight["patient"].map(height[~(height["age"] < ADULT)].groupby("patient")["value"].median())
+    metres = that_day.fillna(grown.mask(weight["age"] < ADULT)).to_numpy(float) / 100
+    bmi = table.derived(weight, "bmi", weight["value"].to_numpy() / metres**2, vocabulary)
+    pairs = given.reset_index().merge(bmi[["day", "value"]], on=["day", "value"])["index"].unique()
+    return bmi[~bmi["day"].isin(given["day"].drop(pairs))], np.asarray(pairs, int)
+
+
+def _egfr(table: _Measurements, vocabulary: Vocabulary, equation: str) -> tuple[pd.DataFrame, Array, int]:
+    """New rows, the reported ones that they replace, and how many could not be derived."""
+    creatinine, given = table.of("creatinine"), table.of("egfr")
+    usable = creatinine[(creatinine["age"] >= ADULT) & (creatinine["sex"] >= 0) & (creatinine["value"] > 0)]
+    value = ckd_epi(usable["value"].to_numpy(), usable["age"].to_numpy(), usable["sex"].to_numpy() == 0, equation)
+    egfr = table.derived(usable.assign(censored=-usable["censored"]), "egfr", value, vocabulary)
+    return egfr, given.index[given["day"].isin(egfr["day"])].to_numpy(int), len(creatinine) - len(usable)

@@ -1,0 +1,1 @@
+"""Plain tables: what each file is, and what each of its columns means."""

@@ -1,0 +1,148 @@
+"""From files, or tables in memory, to `Records` and their quality report."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from records.cleaning.ledger import Ledger
+from records.cleaning.numbers import yes_or_no
+from records.cleaning.tidy import clean
+from records.derived import with_derived
+from records.errors import InputError
+from records.exposure import build_exposure
+from records.formats import read_format
+from records.plain.layout import lay_out, nearest
+from records.plain.splitting import split
+from records.plain.synonyms import ROLES
+from records.profile import assess_quality
+from records.quality import OpenQuestionsError, Quality
+from records.raw import RawTable
+from records.reader.cells import as_text
+from records.reader.table import Table
+from records.reader.tables import FrameTable, is_table, open_tables
+from records.restrictions import build_restrictions, find_id_file, read_ids
+from records.sources import Member, members
+from records.study import DataStudy, names_table, table_name
+from records.tables import Records
+from records.timeline import build_timeline
+from records.vocabulary.matching import Matchers
+
+PLAIN = "Plain tables"
+_NO_STUDY = DataStudy()
+
+
+@dataclass(frozen=True)
+class Reading:
+    records: Records
+    quality: Quality
+
+
+def read_records(path: Path, study: DataStudy = _NO_STUDY, study_folder: Path | None = None) -> Reading:
+    """Reads a folder, a zip or a file, in any format that is recognised.
+
+    Raises:
+        OpenQuestionsError: where the study file must say more.
+        InputError: where the files or the study file cannot be used.
+    """
+    files, listed = members(path), None
+    if study.cohort.id_file:
+        id_file = find_id_file(study.cohort.id_file, files, [study_folder] if study_folder else [])
+        files, listed = [file for file in files if file is not id_file], read_ids(id_file)
+    matchers, ledger = Matchers(study.vocabulary()), Ledger()
+    tables = _open(files, study, ledger)
+    if standard := read_format(files, tables):
+        source_format, raws = standard[0], list(standard[1])
+    elif tables:
+        source_format, raws = PLAIN, None
+    else:
+        which = files[0].name if len(files) == 1 else "every file"
+        raise InputError(f"There is nothing to read: {which} is empty, ignored, or not CSV, TSV, Parquet, a workbook or FHIR.")
+    _check_sections(study, [*(f.name for f in files if is_table(f.name)), *(each.file for each in raws or tables)], ledger)
+    raws = _plain(tables, study, matchers, ledger) if raws is None else raws
+    return _read(source_format, raws, study, matchers, ledger, listed)
+
+
+def records_from_frames(tables: Mapping[str, pd.DataFrame], study: DataStudy = _NO_STUDY) -> Reading:
+    """Reads tables that are in memory, as if each were a file of that name."""
+    if study.cohort.id_file:
+        raise InputError("cohort.id_file needs data in files. Give the ids themselves, as cohort.ids.")
+    matchers, ledger = Matchers(study.vocabulary()), Ledger()
+    raws = _plain([FrameTable(name, frame) for name, frame in tables.items()], study, matchers, ledger)
+    return _read(PLAIN, raws, study, matchers, ledger, None)
+
+
+def _open(files: Sequence[Member], study: DataStudy, ledger: Ledger) -> list[Table]:
+    tables: list[Table] = []
+
+    def open_file(file: Member) -> None:
+        tables.extend(open_tables(file.name, file.open, study.table(file.name).encoding))
+
+    wanted = [file for file in files if is_table(file.name) and study.table(file.name).kind != "ignore"]
+    _each(open_file, wanted)
+    ledger.warnings += [f"{table.file} is empty." for table in tables if not table.columns]
+    return [table for table in tables if table.columns]
+
+
+def _plain(tables: Sequence[Table], study: DataStudy, matchers: Matchers, ledger: Ledger) -> list[RawTable]:
+    raws: list[RawTable] = []
+
+    def read(table: Table) -> None:
+        settings = study.table(table.file)
+        if layout := lay_out(table, settings, matchers, ledger):
+            raws.extend(split(table, layout, settings, matchers, ledger))
+
+    _each(read, tables)
+    if not raws and ledger.questions:
+        raise OpenQuestionsError([each.model_copy(update={"blocking": True}) for each in ledger.questions.values()])
+    return raws
+
+
+def _each(step: Callable[..., None], items: Iterable[object]) -> None:
+    """Goes on past a file that cannot be read, so that one message names them all."""
+    problems = []
+    for item in items:
+        try:
+            step(item)
+        except InputError as error:
+            problems.append(str(error))
+    if problems:
+        raise InputError("\n".join(problems))
+
+
+def _check_sections(study: DataStudy, files: Sequence[str], ledger: Ledger) -> None:
+    """A section that names no table is a slip, unless these are the plain tables that the study has written."""
+    names = [table_name(file) for file in files]
+    for name in study.tables:
+        if not any(names_table(name, file) for file in files):
+            problem, hint = f"The study file describes a table {name}, which is not in the data.", nearest(name, names)
+            if hint or not set(names) <= set(ROLES):
+                raise InputError(problem + hint)
+            ledger.warnings.append(problem)
+
+
+def _read(
+    source_format: str, raws: Sequence[RawTable], study: DataStudy, matchers: Matchers, ledger: Ledger, listed: list[str] | None
+) -> Reading:
+    tables, sources = clean(raws, study, matchers, ledger)
+    if any(question.blocking for question in ledger.questions.values()):
+        raise OpenQuestionsError(list(ledger.questions.values()))
+    patients, vocabulary = tables["patients"], matchers.vocabulary
+    if patients.empty:
+        raise InputError(f"There are no patients in {', '.join(dict.fromkeys(raw.file for raw in raws)) or 'the data'}.")
+    synthetic = "synthetic" in patients and bool((yes_or_no(as_text(patients["synthetic"])) == 1).all())
+    if synthetic:
+        del patients["synthetic"]
+    tables["measurements"], derivations = with_derived(tables["measurements"], patients, vocabulary, study.timeline.egfr_equation)
+    timeline, assumptions = build_timeline(tables, vocabulary, study.timeline)
+    ledger.warnings += [*assumptions, *derivations]
+    records = Records(
+        **tables,
+        timeline=timeline,
+        exposure=build_exposure(tables["medications"], timeline, study.timeline),
+        restrictions=build_restrictions(patients, timeline, study.cohort, listed),
+        vocabulary=vocabulary,
+        synthetic=synthetic,
+    )
+    return Reading(records, assess_quality(records, source_format, sources, ledger))

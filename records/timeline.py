@@ -1,0 +1,119 @@
+"""Each patient's entry, onset, type of diabetes and end of follow-up."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from records.cleaning.dates import DAY, NO_DATE
+from records.reader.cells import Array, categorical, codes_of
+from records.study import TimelineSettings
+from records.vocabulary.terms import Vocabulary
+
+OTHER_USES = ("metformin", "sglt2", "glp1")
+"""Also given for prediabetes, polycystic ovaries, the heart, the kidneys and weight."""
+_TYPED = ("type2_diabetes", "type1_diabetes", "other_diabetes")
+_DIABETES = (*_TYPED, "unspecified_diabetes")
+_PREGNANCY = 280 * DAY
+_STRAY_SHARE, _STRAY_GAP = 0.001, 366
+
+
+def build_timeline(
+    tables: Mapping[str, pd.DataFrame], vocabulary: Vocabulary, settings: TimelineSettings
+) -> tuple[pd.DataFrame, list[str]]:
+    """The timeline, and sentences on what had to be assumed."""
+    patients, diagnoses = tables["patients"], tables["diagnoses"]
+    events = [tables["measurements"], tables["medications"], tables["cgm"].rename(columns={"time": "date"})]
+    size, sentences = len(patients), []
+    first_care = np.fmin.reduce([_first(each, size) for each in events])
+    entry = patients["entry_date"].fillna(pd.Series(first_care)).fillna(pd.Series(_first(diagnoses, size))).to_numpy()
+
+    selected = settings.already_selected or not diagnoses["condition"].isin(_DIABETES).any()
+    if selected and not settings.already_selected:
+        sentences.append("There are no diabetes codes, so everyone is taken to have the disease under study.")
+    diagnosed = _first(diagnoses[diagnoses["condition"].isin(_DIABETES)], size)
+    onset = _onset(tables, diagnosed, vocabulary, settings, selected=selected)
+    known = (onset > entry + settings.prevalent_days * DAY) | ((onset == diagnosed) & (diagnosed < entry))
+
+    if settings.extract_end:
+        last = np.datetime64(settings.extract_end, "s")
+    else:
+        last, strays = _last_event([*(each["date"] for each in (*events, diagnoses)), patients["death_date"].dropna()])
+        if strays:
+            sentences.append(
+                f"{strays:,} events lie over a year after all the others. Their dates are taken as slips, and "
+                f"follow-up ends on {last.astype('datetime64[D]')}. To change that, set timeline.extract_end."
+            )
+    ends = np.array([patients["death_date"], patients["exit_date"], np.full(size, last)], NO_DATE.dtype).reshape(3, size)
+    if settings.end == "last_record":
+        own = np.fmax.reduce([_first(each[::-1], size) for each in (*events, diagnoses)])
+        ends[1] = np.where(np.isnat(ends[:2]).all(axis=0) & (own < last), own, ends[1])
+    end = np.fmin.reduce(ends)
+    columns = {
+        "patient_id": patients["patient_id"],
+        "entry": entry,
+        "onset": np.where(np.isnat(onset) & selected, entry, onset),
+        "onset_known": known,
+        "end": end,
+        "end_reason": categorical(np.where(ends[0] == end, 0, np.where(ends[1] == end, 1, 2)), ("death", "exit", "extract")),
+        "diabetes_type": categorical(np.full(size, -1) if selected else _types(diagnoses, size), ("type2", "type1", "other", "none")),
+    }
+    return pd.DataFrame(columns), sentences
+
+
+def _first(events: pd.DataFrame, patients: int) -> Array:
+    """The day of each patient's first row, in a table that is sorted by patient."""
+    patient, first = codes_of(events["patient_id"]), np.full(patients, NO_DATE)
+    starts = np.flatnonzero(np.append(len(patient) > 0, patient[1:] != patient[:-1]))
+    first[patient[starts]] = events["date"].to_numpy()[starts].astype("datetime64[D]")
+    return first
+
+
+def _onset(
+    tables: Mapping[str, pd.DataFrame], diagnosed: Array, vocabulary: Vocabulary, settings: TimelineSettings, *, selected: bool
+) -> Array:
+    measurements, drugs, diagnoses = tables["measurements"], tables["medications"], tables["diagnoses"]
+    pregnancies = diagnoses.loc[diagnoses["condition"] == "gestational_diabetes", ["patient_id", "date"]]
+
+    def first(events: pd.DataFrame, which: "pd.Series[bool]") -> Array:
+        events = events.loc[which, ["patient_id", "date"]]
+        if len(pregnancies):
+            pairs = events.reset_index().merge(pregnancies, on="patient_id", suffixes=("", "_coded"))
+            events = events.drop(pairs["index"][(pairs["date"] - pairs["date_coded"]).abs() <= _PREGNANCY])
+        return _first(events, len(diagnosed))
+
+    high = (measurements["value"] > settings.onset_hba1c) & (measurements["censored"] >= 0)
+    lowering = {name for name, drug in vocabulary.drug_classes.items() if drug.glucose_lowering}
+    specific = drugs["drug_class"].isin(lowering - {"lifestyle", *OTHER_USES}) & ~drugs["inpatient"]
+    sure = np.fmin.reduce([diagnosed, first(measurements, high & (measurements["variable"] == "hba1c")), first(drugs, specific)])
+    onset = sure
+    for name in OTHER_USES:
+        started = first(drugs, (drugs["drug_class"] == name) & ~drugs["inpatient"])
+        counts = (started >= sure - settings.other_use_days * DAY) | (np.isnat(sure) & selected)
+        onset = np.fmin(onset, np.where(counts, started, NO_DATE))
+    return onset  # type: ignore[no-any-return]
+
+
+def _types(diagnoses: pd.DataFrame, patients: int) -> Array:
+    """The commonest type among each patient's codes. A tie is `other`, and so is gestational diabetes alone."""
+    patient = codes_of(diagnoses["patient_id"])
+    *typed, unspecified, gestational = (
+        np.bincount(patient[diagnoses["condition"] == name], minlength=patients)
+        for name in (*_DIABETES, "gestational_diabetes")
+    )
+    votes = np.array(typed)
+    clear = (votes == votes.max(axis=0)).sum(axis=0) == 1
+    return np.select([clear, votes.any(axis=0), unspecified > 0, gestational > 0], [votes.argmax(axis=0), 2, 0, 2], 3)
+
+
+def _last_event(columns: list["pd.Series[pd.Timestamp]"]) -> tuple[np.datetime64, int]:
+    """The extract's last day, and the number of stray events after it. One mistyped year must not move it."""
+    days = np.concatenate([column.to_numpy(NO_DATE.dtype).view(np.int64) // 86400 for column in columns])
+    if not len(days):
+        return NO_DATE, 0
+    origin = days.min()
+    counts = np.bincount(days - origin)
+    busy = np.flatnonzero(counts)
+    later = len(days) - np.cumsum(counts[busy])
+    last = np.argmax((np.append(np.diff(busy), np.inf) > _STRAY_GAP) & (later <= _STRAY_SHARE * len(days)))
+    return np.datetime64(int(busy[last] + origin) * 86400, "s"), int(later[last])
