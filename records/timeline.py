@@ -32,8 +32,10 @@ def build_timeline(
     if selected and not settings.already_selected:
         sentences.append("There are no diabetes codes, so everyone is taken to have the disease under study.")
     diagnosed = _first(diagnoses[diagnoses["condition"].isin(_DIABETES)], size)
-    onset = _onset(tables, diagnosed, vocabulary, settings, selected=selected)
+    onset, first_drug = _onset(tables, diagnosed, vocabulary, settings, selected=selected)
     known = (onset > entry + settings.prevalent_days * DAY) | ((onset == diagnosed) & (diagnosed < entry))
+    if selected:  # with no diagnosis to go by, an earlier drug may have been for diabetes after all
+        known &= ~(first_drug < onset) | (onset == diagnosed)
 
     if settings.extract_end:
         last = np.datetime64(settings.extract_end, "s")
@@ -71,7 +73,8 @@ def _first(events: pd.DataFrame, patients: int) -> Array:
 
 def _onset(
     tables: Mapping[str, pd.DataFrame], diagnosed: Array, vocabulary: Vocabulary, settings: TimelineSettings, *, selected: bool
-) -> Array:
+) -> tuple[Array, Array]:
+    """Onset, and the first of the drugs that have other uses."""
     measurements, drugs, diagnoses = tables["measurements"], tables["medications"], tables["diagnoses"]
     pregnancies = diagnoses.loc[diagnoses["condition"] == "gestational_diabetes", ["patient_id", "date"]]
 
@@ -86,12 +89,9 @@ def _onset(
     lowering = {name for name, drug in vocabulary.drug_classes.items() if drug.glucose_lowering}
     specific = drugs["drug_class"].isin(lowering - {"lifestyle", *OTHER_USES}) & ~drugs["inpatient"]
     sure = np.fmin.reduce([diagnosed, first(measurements, high & (measurements["variable"] == "hba1c")), first(drugs, specific)])
-    onset = sure
-    for name in OTHER_USES:
-        started = first(drugs, (drugs["drug_class"] == name) & ~drugs["inpatient"])
-        counts = (started >= sure - settings.other_use_days * DAY) | (np.isnat(sure) & selected)
-        onset = np.fmin(onset, np.where(counts, started, NO_DATE))
-    return onset  # type: ignore[no-any-return]
+    started = np.array([first(drugs, (drugs["drug_class"] == name) & ~drugs["inpatient"]) for name in OTHER_USES])
+    counts = (started >= sure - settings.other_use_days * DAY) | (np.isnat(sure) & selected)
+    return np.fmin.reduce([sure, *np.where(counts, started, NO_DATE)]), np.fmin.reduce(started)
 
 
 def _types(diagnoses: pd.DataFrame, patients: int) -> Array:

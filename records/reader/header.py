@@ -4,7 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from records.errors import InputError
+
 HEAD_ROWS = 100
+MAX_COLUMNS = 30_000
 
 _ID = re.compile(r"(^|[\W_]|patient|pat|person|subject)id$|^patient$", re.IGNORECASE)
 
@@ -19,9 +22,11 @@ def find_header(rows: Sequence[Sequence[str]]) -> int:
     return max(range(len(rows)), key=lambda number: score(rows[number]))
 
 
-def column_names(header: Sequence[str], width: int) -> tuple[str, ...]:
-    """Distinct names, one for each of `width` columns."""
-    cells = [" ".join(cell.split()) for cell in header] + [""] * (width - len(header))
+def column_names(file: str, header: Sequence[str]) -> tuple[str, ...]:
+    """A distinct name for each column."""
+    if len(header) > MAX_COLUMNS:
+        raise InputError(f"{file} has more than {MAX_COLUMNS:,} columns, which is the limit.")
+    cells = [" ".join(cell.split()) for cell in header]
     seen: Counter[str] = Counter()
     names = []
     for number, cell in enumerate(cells, 1):

@@ -41,7 +41,8 @@ class Table(ABC):
         """The first columns, each with its first few cells."""
         headers = self.columns[:30]
         block = next(self.blocks(headers), None)
-        cells = [block[1][header][:3].dictionary_decode().to_pylist() if block else [] for header in headers]
+        first = block[1] if block else {}
+        cells = [first[header][:3].to_pylist() if header in first else [] for header in headers]
         shown = [" | ".join((cell_text(cell) or "")[:30] for cell in column) for column in cells]
         return tuple(f"{header[:60]}: {text}" for header, text in zip(headers, shown, strict=True))
 

@@ -45,7 +45,7 @@ class FrameTable(Table):
     def __init__(self, name: str, frame: pd.DataFrame) -> None:
         self._frame = frame.reset_index() if any(frame.index.names) and frame.index.name not in frame else frame
         self.file = name
-        self.columns = column_names([str(header) for header in self._frame.columns], 0)
+        self.columns = column_names(name, [str(header) for header in self._frame.columns])
 
     def blocks(self, headers: Sequence[str]) -> Iterator[Block]:
         columns = {header: as_text(self._frame.iloc[:, self.columns.index(header)]) for header in headers}
@@ -58,7 +58,7 @@ class _ParquetTable(Table):
         with open_file() as stream, _sound(file, "Parquet file"):
             schema = pyarrow.parquet.ParquetFile(stream).schema_arrow
         fields = [field.name for field in schema if not pa.types.is_nested(field.type)]
-        self.columns = column_names(fields, 0)
+        self.columns = column_names(file, fields)
         self._fields = dict(zip(self.columns, fields, strict=True))
 
     def blocks(self, headers: Sequence[str]) -> Iterator[Block]:
@@ -81,7 +81,7 @@ class _Sheet(Table):
         self.file, self._sheet = file, book.get_sheet_by_name(sheet)
         head = [[cell_text(cell) or "" for cell in row] for row in self._sheet.to_python(nrows=HEAD_ROWS)]
         self._header = find_header(head) if head else 0
-        self.columns = column_names(head[self._header], 0) if head else ()
+        self.columns = column_names(file, head[self._header]) if head else ()
 
     def blocks(self, headers: Sequence[str]) -> Iterator[Block]:
         rows = self._sheet.to_python()[self._header + 1 :]

@@ -1,0 +1,72 @@
+"""Reading and cleaning ten million measurement rows, beside what pandas takes only to parse them.
+
+    python -m benchmarks.reading [ROWS]
+"""
+
+import multiprocessing
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from records.reading import read_records
+from records.synthetic.cohort import simulate
+from records.writing import write_csv
+
+ROWS = 10_000_000
+REPEATS = 3
+TARGET = 5
+
+
+def write_extract(folder: Path, rows: int, shuffled: bool) -> None:
+    """The synthetic cohort's measurements, with their mixed units, slips and repeats, and its patients."""
+    tables = simulate(patients=max(rows // 85, 100))
+    measurements = tables["measurements"].head(rows)
+    if shuffled:
+        measurements = measurements.take(np.random.default_rng(0).permutation(len(measurements)))
+    write_csv(tables["patients"], folder / "patients.csv")
+    write_csv(measurements, folder / "measurements.csv")
+
+
+def parse(folder: Path) -> int:
+    return len(pd.read_csv(folder / "measurements.csv"))
+
+
+def read_and_clean(folder: Path) -> int:
+    return int(read_records(folder).quality.tables.set_index("table").loc["measurements", "read"])
+
+
+def timed(job: Callable[[Path], int], folder: Path) -> tuple[float, float, float, int]:
+    """Seconds on the clock and on the processor, peak memory in GB, and rows."""
+    clock, processor = time.perf_counter(), time.process_time()
+    rows = job(folder)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
+    return time.perf_counter() - clock, time.process_time() - processor, peak, rows
+
+
+def main(rows: int = ROWS) -> None:
+    # Each step has a process of its own, so that its peak memory is its own.
+    with (
+        ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool,
+        tempfile.TemporaryDirectory() as name,
+    ):
+        folder = Path(name)
+        for order, shuffled in (("by patient", False), ("shuffled", True)):
+            pool.submit(write_extract, folder, rows, shuffled).result()
+            print(f"Rows {order}, {(folder / 'measurements.csv').stat().st_size / 1e6:,.0f} MB, best of {REPEATS}")
+            seconds = []
+            for label, job in (("pandas.read_csv", parse), ("read_records", read_and_clean)):
+                clock, processor, peak, count = min(pool.submit(timed, job, folder).result() for _ in range(REPEATS))
+                print(f"  {label:16}{count:12,} rows {clock:6.2f} s ({processor:.2f} s CPU) {peak:5.2f} GB")
+                seconds.append(clock)
+            print(f"  ratio {seconds[1] / seconds[0]:.2f} (target: {TARGET} or less)")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
