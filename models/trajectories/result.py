@@ -39,7 +39,7 @@ class TrajectoryResult:
         attrition: `rule`, `removed`, `remaining`, `note` (why a rule was set aside, else empty).
         patients: the eligible: `patient_id`, `sex`, `time_zero`, `age`, `age_at_onset` and `duration` (years
             at time zero; missing where unknown, negative where onset came later), `steps` (the length of
-            the series), `died` (within the window), `x` and `y` (on the map).
+            the series), `entry` (the step in which their records begin), `died` (within the window), `x` and `y` (on the map).
         features: the panel's columns: `name` (in the vocabulary), `role` (`measurement`, `condition` or
             `drug`), `modelled` (false where it only describes the clusters).
         panel: a row per patient and step of follow-up, in the order of `patients`: `patient_id`, `step`,

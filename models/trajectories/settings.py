@@ -1,15 +1,23 @@
 """The `[trajectories]` section of a study file."""
 
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from records.settings import Section
 
 MOST_CLUSTERS = 12
 
 Algorithm = Literal["mixture", "kmeans", "clara", "hierarchical"]
+
+
+class Network(Section):
+    encoder_units: int = Field(32, ge=2, le=512)
+    decoder_units: int = Field(32, ge=2, le=512)
+    latent_units: int = Field(40, ge=2, le=512)
+    kernel_weight: float = Field(0.35, ge=0, le=100)
+    """The weight of kernel alignment, beside 1 for reconstruction."""
 
 
 class TrajectorySettings(Section):
@@ -32,3 +40,55 @@ class TrajectorySettings(Section):
     """The length of the window, in steps."""
     step_months: int = Field(6, ge=1, le=24)
     """The length of a step."""
+    variables: tuple[str, ...] | None = None
+    """The measurements that form the clusters. By default the paper's ten, and any that the study declares."""
+    conditions: tuple[str, ...] | None = None
+    """By default the paper's five, and any that the study declares."""
+    drugs: tuple[str, ...] | None = None
+    """By default the paper's nine classes, and any that the study declares."""
+    required: tuple[str, ...] = ("hba1c", "bmi")
+    """Variables that a patient must have had measured once in the window."""
+    min_measures: int = Field(3, ge=1)
+    """A patient needs this many measures in the window, of `min_variables` variables."""
+    min_variables: int = Field(2, ge=1)
+
+    method: Literal["reliability", "published"] = "reliability"
+    """How series enter the network and the kernel: weighted by their reliability, or z-scored as published."""
+    network: Network = Network()
+    training_steps: int = Field(500, ge=10, le=100_000)
+    """The most batches that an encoder trains on, whatever the size of the cohort."""
+    subsets: int = Field(10, ge=1, le=100)
+    """The number of subsets of variables that the kernel is averaged over."""
+    resamples: int = Field(20, ge=5, le=1_000)
+    """The number of bootstrap resamples, for stability and for the null."""
+
+    by_sex: bool = False
+    """Fit women and men apart, and pair their clusters."""
+    women: Network | None = None
+    """With `by_sex`, the women's network, where it differs from `network`."""
+    men: Network | None = None
+    search: bool = False
+    """Choose the network, the algorithm and k by the silhouette in the original variables."""
+    search_scales: tuple[Annotated[float, Field(gt=0, le=2)], ...] = Field((1.0, 0.5), min_length=1)
+    """The search tries the network at these multiples of its size."""
+    search_weights: tuple[Annotated[float, Field(ge=0, le=100)], ...] = Field((0.3, 0.4), min_length=1)
+    search_algorithms: tuple[Algorithm, ...] = Field(
+        ("mixture", "kmeans", "clara", "hierarchical"), min_length=1
+    )
+
+    @model_validator(mode="after")
+    def _a_name_for_each_cluster(self) -> Self:
+        if self.names and len(self.names) != self.k:
+            raise ValueError(f"{len(self.names)} names are given, so k must be {len(self.names)}")
+        return self
+
+
+PAPER = {
+    "method": "published",
+    "algorithm": "kmeans",
+    "by_sex": True,
+    "women": {"encoder_units": 200, "decoder_units": 100, "latent_units": 200, "kernel_weight": 0.4},
+    "men": {"encoder_units": 150, "decoder_units": 200, "latent_units": 150, "kernel_weight": 0.3},
+    "search": True,
+    "search_algorithms": ("kmeans", "clara", "hierarchical"),
+}

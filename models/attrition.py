@@ -1,0 +1,65 @@
+"""Eligibility rules applied in order, with a count of who each one removes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array, SkippedError
+from records.tables import Records
+
+ADULT_AGE = 18
+
+
+@dataclass(frozen=True)
+class Rule:
+    wording: str
+    met: Array | None
+    """Per patient. None where the whole extract lacks what the rule is about."""
+    lacking: str = ""
+
+
+def population_rules(records: Records) -> list[Rule]:
+    """The study file's restrictions, then adults with type 2 diabetes."""
+    kind, births = records.timeline["diabetes_type"], records.patients["birth_date"]
+    since = records.timeline["onset"].fillna(records.timeline["entry"])
+    child = (births + pd.DateOffset(years=ADULT_AGE) > since).to_numpy()
+    return [
+        *(Rule(str(wording), met.to_numpy(bool)) for wording, met in records.restrictions.items()),
+        Rule(
+            "Type 2 diabetes",
+            kind.isin(["type2"]).to_numpy() if kind.notna().any() else None,
+            "diabetes codes, so it is taken as already selected",
+        ),
+        Rule(f"Aged {ADULT_AGE} or over at onset", ~child if births.notna().any() else None, "ages"),
+    ]
+
+
+def apply_rules(rules: Iterable[Rule], patients: int) -> tuple[pd.DataFrame, Array]:
+    """The attrition table, and the first rule that each patient fails (None for the eligible)."""
+    excluded = np.full(patients, None, object)
+    remaining = np.ones(patients, bool)
+    rows = [("Patients in the records", 0, patients, "")]
+    for rule in rules:
+        removed = remaining & (False if rule.met is None else ~rule.met)
+        excluded[removed] = rule.wording
+        remaining &= ~removed
+        note = f"Set aside: the extract has no {rule.lacking}." if rule.met is None else ""
+        rows.append((rule.wording, int(removed.sum()), int(remaining.sum()), note))
+    return pd.DataFrame(rows, columns=["rule", "removed", "remaining", "note"]), excluded
+
+
+def require_patients(attrition: pd.DataFrame, needed: int) -> None:
+    """Skips the analysis where too few remain, and names the rule that made them too few."""
+    short = attrition[attrition["remaining"] < needed]
+    if short.empty:
+        return
+    found = int(short["remaining"].iloc[-1])
+    rule = short[short["remaining"] == 0].iloc[0] if found == 0 else short.iloc[0]
+    cause = (
+        f'The rule "{rule["rule"]}" left {rule["remaining"]:,} of {rule["remaining"] + rule["removed"]:,}.'
+        if rule["removed"]
+        else f"The records hold only {rule['remaining']:,}."
+    )
+    raise SkippedError(f"Eligible patients: {found:,} found, {needed:,} needed. {cause}", attrition)

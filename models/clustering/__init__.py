@@ -1,0 +1,1 @@
+"""Clustering, the choice of k, and the evidence that every clustering analysis shares."""

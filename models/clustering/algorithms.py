@@ -1,0 +1,68 @@
+"""Partitions of the same points for every k, by each algorithm."""
+
+from collections.abc import Callable
+
+import numpy as np
+from kmedoids import fasterpam
+from scipy.cluster.hierarchy import cut_tree, linkage
+from sklearn.cluster import KMeans
+from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
+
+from models.analysis import Array
+from models.clustering.mixture import mixture_path, one_hot
+
+Partitions = dict[int, Array]
+"""Labels from 0, by k."""
+
+# Up to here all distances are held at once.
+MATRIX_POINTS = 4_000
+CLARA_SAMPLES, CLARA_POINTS = 50, 400
+
+
+def mixture(points: Array, max_k: int, seed: int) -> Partitions:
+    """The points' unit is the smallest spread that a cluster is credited with."""
+    return {k: members.argmax(axis=0) for k, members in mixture_path(points, max_k, 1.0, seed).items()}
+
+
+def k_means(points: Array, max_k: int, seed: int) -> Partitions:
+    return {k: KMeans(k, n_init=5, random_state=seed).fit_predict(points) for k in range(2, max_k + 1)}
+
+
+def clara(points: Array, max_k: int, seed: int) -> Partitions:
+    """FasterPAM on everyone where the distances fit; otherwise the best medoids of many samples."""
+    rng = np.random.default_rng(seed)
+    samples = [np.arange(len(points))]
+    if len(points) > MATRIX_POINTS:
+        samples = [rng.choice(len(points), CLARA_POINTS, replace=False) for _ in range(CLARA_SAMPLES)]
+    best: dict[int, tuple[float, Array]] = {}
+    for rows in samples:
+        distances = euclidean_distances(points[rows])
+        for k in range(2, max_k + 1):
+            medoids = rows[fasterpam(distances, k, random_state=seed, n_cpu=1).medoids]
+            to_medoids = euclidean_distances(points, points[medoids])
+            cost = float(to_medoids.min(axis=1).sum())
+            if k not in best or cost < best[k][0]:
+                best[k] = cost, to_medoids.argmin(axis=1)
+    return {k: labels for k, (_, labels) in best.items()}
+
+
+def hierarchical(points: Array, max_k: int, seed: int) -> Partitions:
+    """Ward's tree, on a sample where there are too many; the rest join the nearest centre."""
+    rows = np.sort(np.random.default_rng(seed).permutation(len(points))[:MATRIX_POINTS])
+    ks = range(2, max_k + 1)
+    partitions = {}
+    for k, cut in zip(ks, cut_tree(linkage(points[rows], "ward"), ks).T, strict=True):
+        members = one_hot(cut, k)
+        partitions[k] = pairwise_distances_argmin(
+            points, members @ points[rows] / members.sum(axis=1, keepdims=True)
+        )
+        partitions[k][rows] = cut
+    return partitions
+
+
+ALGORITHMS: dict[str, Callable[[Array, int, int], Partitions]] = {
+    "mixture": mixture,
+    "kmeans": k_means,
+    "clara": clara,
+    "hierarchical": hierarchical,
+}

@@ -1,0 +1,52 @@
+"""Stability, the comparison with a null, and the verdict, for any analysis that clusters."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+import numpy as np
+
+from models.analysis import Array, Verdict
+
+STABLE = 0.75  # Hennig's threshold for a valid, stable cluster
+
+
+def overlaps(first: Array, second: Array, k: int) -> Array:
+    """How many patients each of the first k clusters shares with each of the second."""
+    width = max(k, second.max() + 1)
+    return np.bincount(first.astype(int) * width + second, minlength=k * width).reshape(k, width)
+
+
+def bootstrap_rows(count: int, resamples: int, seed: int) -> list[Array]:
+    """Drawn with replacement, then each patient kept once."""
+    rng = np.random.default_rng(seed)
+    return [np.unique(rng.integers(count, size=count)) for _ in range(resamples)]
+
+
+def bootstrap_jaccard(
+    partitions: Mapping[int, Array],
+    recluster: Callable[[Array], Mapping[int, Array]],
+    resamples: Iterable[Array],
+) -> dict[int, Array]:
+    """By k, `[cluster, resample]`: how well the cluster's best match agrees with it (Hennig 2007)."""
+    found: dict[int, list[Array]] = {k: [] for k in partitions}
+    for rows in resamples:
+        again = recluster(rows)
+        for k, labels in partitions.items():
+            shared = overlaps(labels[rows], again[k], k)
+            either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
+            found[k].append((shared / np.maximum(either, 1)).max(axis=1))
+    return {k: np.column_stack(columns) for k, columns in found.items()}
+
+
+def judge(separation: float, null: Array, jaccard: float) -> tuple[Verdict, str]:
+    """The verdict and its grounds. `null` holds the same statistic among patients simulated with no groups."""
+    if separation <= null.max():
+        return (
+            "none",
+            "These clusters are no more separate than those found among simulated patients with no groups.",
+        )
+    beyond = f"These clusters are more separate than in any of {len(null)} simulated cohorts with no groups"
+    # Rounded down, so that a figure just under the threshold never reads as meeting it.
+    stability = f"(stability {np.floor(jaccard * 100) / 100:.2f}, where {STABLE} or more is stable)"
+    if jaccard >= STABLE:
+        return "distinct", f"{beyond}, and they reappear when patients are resampled {stability}."
+    return "weak", f"{beyond}, but they shift when patients are resampled {stability}."

@@ -1,0 +1,28 @@
+"""The base of every fitted step."""
+
+from collections.abc import Mapping
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from models.analysis import State
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """A scikit-learn estimator whose learned attributes are plain arrays, so that storing it needs no pickle."""
+
+    def state(self) -> State:
+        return {name: np.asarray(value) for name, value in vars(self).items() if name.endswith("_")}
+
+    def restore(self, state: State) -> Self:
+        vars(self).update(state)
+        return self
+
+
+def nest(states: Mapping[str, State]) -> State:
+    return {f"{step}.{name}": array for step, state in states.items() for name, array in state.items()}
+
+
+def unnest(state: State, step: str) -> State:
+    return {name.removeprefix(f"{step}."): a for name, a in state.items() if name.startswith(f"{step}.")}

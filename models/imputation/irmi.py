@@ -1,0 +1,95 @@
+"""Iterative robust model-based imputation (Templ, Kowarik and Filzmoser 2011), without added noise."""
+
+from typing import Self
+
+import numpy as np
+
+from models.analysis import Array
+from models.estimator import Estimator
+
+HUBER, BISQUARE = 1.345, 4.685  # each keeps 95% of the efficiency of least squares
+MAD_TO_SD = 1.4826
+RIDGE = 1e-7
+
+
+def _least_squares(design: Array, outcome: Array, weights: Array) -> Array:
+    weighted = design.T * weights
+    return np.linalg.solve(
+        weighted @ design + RIDGE * len(design) * np.eye(design.shape[1]), weighted @ outcome
+    )
+
+
+def _reweighted(design: Array, outcome: Array, coefficients: Array, *, redescending: bool) -> Array:
+    residuals = np.abs(outcome - design @ coefficients)
+    # The floor covers a variable that mostly takes one value.
+    size = residuals / max(MAD_TO_SD * float(np.median(residuals)), 0.05)
+    weights = (
+        np.maximum(1 - (size / BISQUARE) ** 2, 0) ** 2 if redescending else HUBER / np.maximum(size, HUBER)
+    )
+    return _least_squares(design, outcome, weights)
+
+
+class Irmi(Estimator):
+    """Regresses each incomplete column on the others in turn, until the filled values settle.
+
+    `tolerance` is the root mean square change in a sweep, in standard deviations.
+    """
+
+    def __init__(self, robust: bool = True, tolerance: float = 2e-3, max_sweeps: int = 30) -> None:
+        self.robust = robust
+        self.tolerance = tolerance
+        self.max_sweeps = max_sweeps
+
+    def fit(self, table: Array, targets: int | None = None) -> Self:
+        """Only the first `targets` columns may have gaps, now or later; by default, any."""
+        table = table.astype(float)
+        self.centre_ = np.nanmedian(table, axis=0)
+        spread = np.nanstd(table, axis=0)
+        self.spread_ = np.where(spread > 0, spread, 1)
+        self.range_ = (
+            np.stack([np.nanmin(table, axis=0), np.nanmax(table, axis=0)]) - self.centre_
+        ) / self.spread_
+        self.coefficients_ = np.zeros((targets or table.shape[1], table.shape[1] + 1))
+        design, missing = self._design(table)
+        for sweep in range(self.max_sweeps):
+            before = design.copy(order="F")
+            for column in range(len(self.coefficients_)):
+                self._regress(design[~missing[:, column]], column, first=sweep == 0)
+                self._fill(design, missing[:, column], column)
+            if ((design - before) ** 2).sum() <= self.tolerance**2 * missing.sum():
+                break
+        return self
+
+    def transform(self, table: Array) -> Array:
+        design, missing = self._design(table)
+        # Each row settles on its own, so a patient's values do not depend on who else is in the table.
+        moving = np.flatnonzero(missing.any(axis=1))
+        for _ in range(self.max_sweeps):
+            rows, gaps = design[moving], missing[moving]
+            for column in range(len(self.coefficients_)):
+                self._fill(rows, gaps[:, column], column)
+            change = ((rows - design[moving]) ** 2).sum(axis=1)
+            design[moving] = rows
+            moving = moving[change > self.tolerance**2 * gaps.sum(axis=1)]
+        return np.where(missing, design[:, :-1] * self.spread_ + self.centre_, table)
+
+    def _design(self, table: Array) -> tuple[Array, Array]:
+        """Standardised, with gaps at the median and a last column of ones."""
+        missing = np.isnan(table)
+        filled = np.where(missing, 0, (table - self.centre_) / self.spread_)
+        return np.column_stack([filled, np.ones(len(table))]), missing
+
+    def _regress(self, known: Array, column: int, *, first: bool) -> None:
+        outcome = known[:, column].copy()
+        known[:, column] = 0
+        coefficients = self.coefficients_[column]
+        if first or not self.robust:
+            coefficients = _least_squares(known, outcome, np.ones(len(known)))
+        if self.robust:
+            # Huber's weights find the bulk from any start; the bisquare then ignores outliers outright.
+            for _ in range(3 if first else 1):
+                coefficients = _reweighted(known, outcome, coefficients, redescending=not first)
+        self.coefficients_[column] = coefficients
+
+    def _fill(self, design: Array, rows: Array, column: int) -> None:
+        design[rows, column] = np.clip(design[rows] @ self.coefficients_[column], *self.range_[:, column])

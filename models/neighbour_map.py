@@ -1,0 +1,70 @@
+"""A two-dimensional map that keeps neighbours together, in the manner of UMAP. It never sees labels."""
+
+from typing import Self
+
+import numpy as np
+from numba import njit
+from sklearn.neighbors import NearestNeighbors
+
+from models.analysis import Array
+from models.estimator import Estimator
+
+MOST_ANCHORS = 12_000
+EPOCHS = 150
+REPULSIONS = 4
+
+
+@njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
+def _lay_out(places: Array, neighbours: Array, strangers: Array) -> None:
+    """Pulls each point towards its neighbours and away from random others, ever more gently."""
+    count, draw = len(places), 0
+    for epoch in range(EPOCHS):
+        rate = 0.5 * (1 - epoch / EPOCHS)
+        for i in range(count):
+            x, y = places[i, 0], places[i, 1]
+            for j in neighbours[i]:
+                dx, dy = x - places[j, 0], y - places[j, 1]
+                pull = rate / (1 + dx * dx + dy * dy)
+                x, y = x - pull * dx, y - pull * dy
+                places[j, 0] += pull * dx
+                places[j, 1] += pull * dy
+                for _ in range(REPULSIONS):
+                    draw = draw + 1 if draw + 1 < len(strangers) else 0
+                    dx, dy = x - places[strangers[draw], 0], y - places[strangers[draw], 1]
+                    squared = dx * dx + dy * dy
+                    push = rate / ((0.05 + squared) * (1 + squared))
+                    x, y = x + push * dx, y + push * dy
+            places[i, 0], places[i, 1] = x, y
+
+
+class NeighbourMap(Estimator):
+    """Lays out a sample of anchors. Anyone else stands among their nearest anchors."""
+
+    def __init__(self, neighbours: int = 12, seed: int = 0) -> None:
+        self.neighbours = neighbours
+        self.seed = seed
+
+    def fit(self, points: Array) -> Self:
+        rng = np.random.default_rng(self.seed)
+        self.anchors_ = points[rng.permutation(len(points))[:MOST_ANCHORS]]
+        centred = (self.anchors_ - self.anchors_.mean(axis=0)).astype(float)
+        # Starting from the principal components keeps the overall arrangement meaningful.
+        places = centred @ np.linalg.eigh(centred.T @ centred)[1][:, [-1, -2]]
+        self.places_ = np.ascontiguousarray(
+            3 * places / max(places.std(), 1e-9) + rng.normal(0, 0.01, places.shape)
+        )
+        nearest = self._index(min(self.neighbours, len(places) - 1)).kneighbors(return_distance=False)
+        _lay_out(self.places_, nearest, rng.integers(len(places), size=1_000_003, dtype=np.int32))
+        return self
+
+    def transform(self, points: Array) -> Array:
+        distances, nearest = self._index(3).kneighbors(points)
+        # Steep enough that an anchor lands on its own place, and others do not fall between islands.
+        weights = (distances / distances[:, -1:].clip(1e-12) + 1e-3) ** -4
+        places = (self.places_[nearest] * weights[:, :, None]).sum(axis=1) / weights.sum(
+            axis=1, keepdims=True
+        )
+        return np.asarray(places, np.float32)
+
+    def _index(self, neighbours: int) -> NearestNeighbors:
+        return NearestNeighbors(n_neighbors=neighbours, algorithm="brute").fit(self.anchors_)

@@ -1,0 +1,30 @@
+"""Declares the trajectories analysis."""
+
+import pandas as pd
+
+from models.analysis import Analysis, Progress
+from models.trajectories.cohort import select_cohort
+from models.trajectories.result import TrajectoryResult
+from models.trajectories.settings import PAPER, TrajectorySettings
+from records.tables import Records
+
+
+def _screen(records: Records, settings: TrajectorySettings) -> pd.DataFrame:
+    return select_cohort(records, settings).attrition
+
+
+def _fit(records: Records, settings: TrajectorySettings, progress: Progress) -> TrajectoryResult:
+    from models.trajectories.fit import fit_trajectories  # slow to import, and only a fit needs it
+
+    return fit_trajectories(records, settings, progress)
+
+
+TRAJECTORIES = Analysis(
+    name="trajectories",
+    title="Trajectory clusters",
+    settings=TrajectorySettings,
+    result=TrajectoryResult,
+    screen=_screen,
+    fit=_fit,
+    presets={"paper": PAPER},
+)

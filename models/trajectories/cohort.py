@@ -1,0 +1,184 @@
+"""Who is eligible, and where each patient's window lies."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array
+from models.attrition import Rule, apply_rules, population_rules, require_patients
+from models.trajectories.features import Features, choose_features
+from models.trajectories.settings import TrajectorySettings
+from records.errors import InputError
+from records.tables import Records
+
+FEWEST_PATIENTS = 30
+NEARLY_AS_MANY = 0.95
+NEVER = np.datetime64("NaT", "s")
+
+
+@dataclass(frozen=True)
+class Cohort:
+    features: Features
+    table: pd.DataFrame
+    """`TrajectoryResult.cohort`."""
+    attrition: pd.DataFrame
+    time_zero: Literal["calendar", "first_measurement", "onset"]
+    start: date | None
+    note: str
+
+    @property
+    def rows(self) -> Array:
+        """The eligible, as row numbers in `Records.patients`."""
+        return np.flatnonzero(self.table["excluded"].isna())
+
+
+def months_after(dates: Array, months: int) -> Array:
+    return (pd.DatetimeIndex(dates) + pd.DateOffset(months=months)).to_numpy("datetime64[s]")
+
+
+def positions(column: "pd.Series[str]", names: tuple[str, ...]) -> Array:
+    """Each row's place in `names`, or -1."""
+    coded = column.astype("category").cat
+    return np.append(pd.Index(names).get_indexer(coded.categories), -1).astype(np.int16)[
+        coded.codes.to_numpy()
+    ]
+
+
+class _Windows:
+    """Judges any choice of time zero."""
+
+    def __init__(self, records: Records, settings: TrajectorySettings, features: Features) -> None:
+        self.records, self.settings, self.features = records, settings, features
+        self.count = len(records.patients)
+        self.names = (
+            *features.variables,
+            *(name for name in features.described if name in settings.required),
+        )
+        self.population = population_rules(records)
+        self.onset = records.timeline["onset"].to_numpy()
+        self.end = records.timeline["end"].to_numpy()
+        table = records.measurements
+        patient, dates = table["patient_id"].cat.codes.to_numpy(), table["date"].to_numpy()
+        variable = positions(table["variable"], self.names)
+        kept = (variable >= 0) & (dates <= self.end[patient])
+        self.patient, self.date, self.variable = patient[kept], dates[kept], variable[kept]
+        self.cell = self.patient.astype(np.int64) * len(self.names) + self.variable
+
+    def first(self, rows: Array) -> Array:
+        """Each patient's earliest date among these measurements."""
+        dates = np.full(self.count, NEVER)
+        patient = self.patient[rows]
+        leading = np.diff(patient, prepend=-1) != 0
+        dates[patient[leading]] = self.date[rows][leading]
+        return dates
+
+    def first_measurement(self) -> Array:
+        """The first HbA1c since onset; failing that, the first measurement."""
+        before_onset = (
+            self.date < np.where(self.records.timeline["onset_known"], self.onset, NEVER)[self.patient]
+        )
+        hba1c = self.variable == (self.names.index("hba1c") if "hba1c" in self.names else -1)
+        dates = self.first(hba1c & ~before_onset)
+        return np.where(np.isnat(dates), self.first(~before_onset), dates)
+
+    def calendar(self, start: date) -> Array:
+        return np.full(self.count, np.datetime64(start, "s"))
+
+    def rules(self, zero: Array) -> list[Rule]:
+        settings, modelled = self.settings, len(self.features.variables)
+        close = months_after(zero, settings.steps * settings.step_months)
+        inside = (self.date >= zero[self.patient]) & (self.date < close[self.patient])
+        counts = np.bincount(self.cell[inside], minlength=self.count * len(self.names)).reshape(
+            self.count, -1
+        )
+        needed = min(settings.min_variables, modelled)
+        rules = [
+            *self.population,
+            Rule("Followed up in the window", self.end >= zero),
+            Rule(
+                "Onset before the window ends",
+                None if np.isnat(self.onset).all() else ~(self.onset >= close),
+                "onset dates",
+            ),
+            Rule(
+                f"{settings.min_measures} or more measures of {needed} variable{'s' * (needed > 1)} in the window",
+                (counts[:, :modelled] >= settings.min_measures).sum(axis=1) >= needed,
+            ),
+        ]
+        for name in settings.required:
+            label = self.records.vocabulary.label(name)
+            met = counts[:, self.names.index(name)] > 0 if name in self.names else None
+            rules.append(Rule(f"{label} measured in the window", met, label))
+        sexed = self.records.patients["sex"].notna().to_numpy()
+        if settings.by_sex:
+            rules.append(Rule("Sex recorded", sexed if sexed.any() else None, "record of sex"))
+        return rules
+
+    def eligible(self, zero: Array) -> Array:
+        return np.logical_and.reduce([rule.met for rule in self.rules(zero) if rule.met is not None])  # type: ignore[no-any-return]
+
+    def fullest_year(self, at_least: float) -> tuple[date, int] | None:
+        """The first year of the calendar window that holds the most patients, and how many it holds.
+
+        It holds only those measured in that year, or a few old results would open it on empty years.
+        """
+        years = self.date.astype("datetime64[Y]")
+        held = {}
+        for year in np.unique(years):
+            seen = np.bincount(self.patient[years == year], minlength=self.count) > 0
+            if seen.sum() >= at_least:
+                held[year.item()] = int((seen & self.eligible(self.calendar(year.item()))).sum())
+        most = max(held.values(), default=0)
+        return next((entry for entry in held.items() if entry[1] >= NEARLY_AS_MANY * most), None)
+
+
+def _calendar_start(windows: _Windows, settings: TrajectorySettings) -> date | None:
+    if settings.start or settings.time_zero not in ("auto", "calendar"):
+        return settings.start
+    half = windows.eligible(windows.first_measurement()).sum() / 2 if settings.time_zero == "auto" else 0
+    fullest = windows.fullest_year(half)
+    return fullest[0] if fullest and fullest[1] >= half else None
+
+
+def select_cohort(records: Records, settings: TrajectorySettings) -> Cohort:
+    if settings.start and settings.time_zero not in ("auto", "calendar"):
+        raise InputError(
+            f'trajectories.start opens a calendar window, but time_zero is "{settings.time_zero}".'
+        )
+    features = choose_features(records, settings)
+    windows = _Windows(records, settings, features)
+    start = _calendar_start(windows, settings)
+    kind: Literal["calendar", "first_measurement", "onset"]
+    before = []
+    if start:
+        kind, zero = "calendar", windows.calendar(start)
+        note = f"Time zero is {start.day} {start:%B %Y} for everyone"
+        note += "." if settings.start else ", which opens the calendar window that holds the most patients."
+    elif settings.time_zero == "onset":
+        known = records.timeline["onset_known"].to_numpy(bool)
+        kind, zero = "onset", np.where(known, windows.onset, NEVER)
+        note, before = "Time zero is each patient's onset.", [Rule("A known date of onset", known)]
+    else:
+        kind, zero = "first_measurement", windows.first_measurement()
+        first = "HbA1c since onset" if "hba1c" in windows.names else "measurement"
+        note, before = (
+            f"Time zero is each patient's first {first}",
+            [Rule("Measured since onset", ~np.isnat(zero))],
+        )
+        note += ", because no calendar window holds half of them." if settings.time_zero == "auto" else "."
+    windows.population += before
+    attrition, excluded = apply_rules(windows.rules(zero), windows.count)
+    require_patients(attrition, max(FEWEST_PATIENTS, 5 * (settings.k or 0)))
+    table = pd.DataFrame(
+        {
+            "patient_id": records.patients["patient_id"].to_numpy(),
+            "onset": windows.onset,
+            "time_zero": zero,
+            "end_of_follow_up": windows.end,
+            "excluded": pd.Series(excluded, dtype="str"),
+        }
+    )
+    return Cohort(features, table, attrition, kind, start, note)

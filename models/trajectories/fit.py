@@ -1,0 +1,190 @@
+"""The whole analysis, from records to clusters and their evidence."""
+
+from concurrent.futures import Executor, ThreadPoolExecutor
+from importlib import import_module
+from itertools import count
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from models.analysis import Array, Progress, State, Update
+from models.estimator import nest
+from models.neighbour_map import NeighbourMap
+from models.trajectories.choice import candidate_table
+from models.trajectories.cohort import FEWEST_PATIENTS, Cohort, select_cohort
+from models.trajectories.evidence.assess import assess
+from models.trajectories.evidence.silhouettes import clinical_silhouette
+from models.trajectories.naming import describe, find_traits, name_clusters
+from models.trajectories.notes import design_notes
+from models.trajectories.panel import Panel, build_panel
+from models.trajectories.pooling import pool_strata
+from models.trajectories.result import Design, TrajectoryResult
+from models.trajectories.search import NOT_SEARCHED, networks, search
+from models.trajectories.settings import TrajectorySettings
+from models.trajectories.stratum import Clustering, Stratum, cluster_stratum
+from models.trajectories.training import CHECK_EVERY
+from records.tables import Records
+from records.vocabulary.terms import Vocabulary
+
+PATIENTS_A_CLUSTER = 15
+
+
+class _Tracker:
+    """Counts the checks of every encoder and the resamples, which take similar times, on any thread."""
+
+    def __init__(self, progress: Progress, strata: list[Stratum]) -> None:
+        settings = strata[0].settings
+        encoders = 3 + settings.search * len(networks(strata[0]))
+        self.total = len(strata) * (encoders * settings.training_steps / CHECK_EVERY + 2 * settings.resamples)
+        self.progress, self.done = progress, count(1)
+        self.stage = "Searching over networks"
+        self.losses: list[dict[str, object]] = []
+
+    def tick(self, losses: dict[str, float] | None = None) -> None:
+        self.progress(Update(self.stage, 0.15 + 0.7 * min(next(self.done) / self.total, 1), losses))
+
+    def cluster(self, stratum: Stratum, pool: Executor) -> Clustering:
+        def report(point: dict[str, float]) -> None:
+            self.losses.append({"stratum": stratum.name, **point})
+            self.tick(point)
+
+        self.stage = "Training the autoencoder and testing its clusters"
+        return cluster_stratum(stratum, pool, report, self.tick)
+
+
+def _strata(panel: Panel, settings: TrajectorySettings) -> list[Stratum]:
+    female = panel.scaled.female
+    groups = {"women": np.flatnonzero(female == 1), "men": np.flatnonzero(female == 0)}
+    if not settings.by_sex or min(map(len, groups.values())) < max(FEWEST_PATIENTS, 5 * (settings.k or 0)):
+        groups = {"all": np.arange(len(female))}
+    max_k = max(min(settings.max_k, min(map(len, groups.values())) // PATIENTS_A_CLUSTER), settings.k or 2)
+    own = {"women": settings.women, "men": settings.men}
+    return [
+        Stratum(
+            name,
+            rows,
+            panel.scaled[rows],
+            panel.completed[rows],
+            panel.imputer,
+            panel.discrete,
+            settings,
+            max_k,
+        ).using(network=own.get(name) or settings.network)
+        for name, rows in groups.items()
+    ]
+
+
+def _draw_map(strata: list[Stratum], parts: list[Clustering], seed: int) -> tuple[Array, State]:
+    """Strata lie side by side, because their encoders share no coordinates."""
+    places, states, left = np.empty((sum(len(stratum.rows) for stratum in strata), 2), np.float32), {}, 0.0
+    for stratum, part in zip(strata, parts, strict=True):
+        chart = NeighbourMap(seed=seed).fit(part.space)
+        chart.places_[:, 0] += left - chart.places_[:, 0].min()
+        left = chart.places_[:, 0].max() + 0.15 * np.ptp(chart.places_[:, 0])
+        places[stratum.rows], states[f"{stratum.name}.map"] = chart.transform(part.space), chart.state()
+    return places, nest(states)
+
+
+def _label_table(patients: pd.DataFrame, clustering: Clustering) -> pd.DataFrame:
+    ks, rows = list(clustering.labels), np.arange(len(patients))
+    return pd.DataFrame(
+        {
+            "k": np.repeat(ks, len(rows)).astype(np.int8),
+            "patient_id": pd.Categorical.from_codes(np.tile(rows, len(ks)), pd.Index(patients["patient_id"])),
+            "cluster": np.concatenate(list(clustering.labels.values())).astype(np.int8),
+            "confidence": np.concatenate(list(clustering.confidence.values())),
+        }
+    )
+
+
+def _cluster_tables(
+    panel: Panel, clustering: Clustering, settings: TrajectorySettings, vocabulary: Vocabulary
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    descriptors, clusters, traits = describe(panel.scaled, panel.features), [], []
+    for k, labels in clustering.labels.items():
+        traits.append(find_traits(descriptors, labels, k, vocabulary))
+        names = settings.names if len(settings.names) == k else name_clusters(traits[-1], k)
+        columns = {
+            "name": names,
+            "patients": np.bincount(labels, minlength=k),
+            "jaccard": clustering.jaccard[k],
+        }
+        clusters.append(pd.DataFrame({"k": k, "cluster": range(k), **columns}))
+    return pd.concat(clusters, ignore_index=True), pd.concat(traits, ignore_index=True)
+
+
+def _fit(
+    records: Records, cohort: Cohort, settings: TrajectorySettings, progress: Progress, pool: Executor
+) -> TrajectoryResult:
+    tensorflow = pool.submit(import_module, "models.trajectories.objective")  # loads while the grid is made
+    progress(Update("Imputing missing values", 0.03))
+    panel = build_panel(records, cohort, settings)
+    patients, features, table = panel.patients, panel.feature_table(), panel.table()
+    imputation = panel.imputation_error(settings.seed)
+    tensorflow.result()
+
+    def silhouette(rows: Array, labellings: Array) -> Array:
+        own = table[np.isin(table["patient_id"].cat.codes, rows)]
+        return clinical_silhouette(patients.iloc[rows], features, own, labellings, settings.seed)
+
+    strata, searched, scores = _strata(panel, settings), NOT_SEARCHED, None
+    tracker = _Tracker(progress, strata)
+    if settings.search:
+        strata, scores, searched = search(strata, silhouette, pool, tracker.tick)
+    parts = [tracker.cluster(stratum, pool) for stratum in strata]
+    clustering, pairing = pool_strata(strata, parts)
+
+    progress(Update("Weighing the evidence", 0.85))
+    chart = pool.submit(_draw_map, strata, parts, settings.seed)
+    described = pool.submit(_cluster_tables, panel, clustering, settings, records.vocabulary)
+    candidates = candidate_table(clustering, settings.seed)
+    if scores is not None:
+        candidates["score"] = candidates["k"].map(scores)
+    design = Design(
+        k=settings.k or int(candidates["k"].to_numpy()[candidates["score"].argmax()]),
+        algorithm=" and ".join(dict.fromkeys(stratum.settings.algorithm for stratum in strata)),
+        time_zero=cohort.time_zero,
+        start=cohort.start,
+        steps=settings.steps,
+        step_months=settings.step_months,
+        notes=tuple(design_notes(cohort, panel, strata, records.vocabulary)),
+    )
+    latent = pd.DataFrame(clustering.latent).rename(columns=lambda column: f"z{column + 1}")
+    latent.insert(0, "patient_id", patients["patient_id"])
+    labels = _label_table(patients, clustering)
+    evidence = assess(records, design, patients, features, table, latent, labels, settings.seed)
+    (places, maps), (clusters, traits) = chart.result(), described.result()
+    return TrajectoryResult(
+        design=design,
+        cohort=cohort.table,
+        attrition=cohort.attrition,
+        patients=patients.assign(x=places[:, 0], y=places[:, 1]),
+        features=features,
+        panel=table,
+        latent=latent,
+        labels=labels,
+        clusters=clusters,
+        traits=traits,
+        candidates=candidates,
+        imputation=imputation,
+        losses=pd.DataFrame(tracker.losses),
+        search=searched,
+        pairing=pairing,
+        evidence=evidence,
+        model=nest({"scaler": panel.scaler.state(), "imputer": panel.imputer.state()})
+        | clustering.state
+        | maps,
+    )
+
+
+def fit_trajectories(records: Records, settings: TrajectorySettings, progress: Progress) -> TrajectoryResult:
+    progress(Update("Selecting patients", 0))
+    cohort = select_cohort(records, settings)
+    pool = ThreadPoolExecutor(2)
+    try:
+        # The matrices are small, so whole tasks run side by side; and sums do not depend on the cores.
+        with threadpool_limits(1):
+            return _fit(records, cohort, settings, progress, pool)
+    finally:
+        pool.shutdown(cancel_futures=True)

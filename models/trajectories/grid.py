@@ -1,0 +1,98 @@
+"""Lays dated records on the grid of steps."""
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array
+from models.trajectories.cohort import Cohort, months_after, positions
+from models.trajectories.series import followed_steps
+from models.trajectories.settings import TrajectorySettings
+from records.tables import DAYS_PER_YEAR, Records
+
+DAY = np.timedelta64(1, "D")
+
+
+class Grid:
+    """The steps of each eligible patient: calendar months from their time zero to the end of follow-up."""
+
+    def __init__(self, records: Records, cohort: Cohort, settings: TrajectorySettings) -> None:
+        self.records, self.rows = records, cohort.rows
+        self.zero = cohort.table["time_zero"].to_numpy()[self.rows]
+        self.end = cohort.table["end_of_follow_up"].to_numpy()[self.rows]
+        self.step_days = settings.step_months * DAYS_PER_YEAR / 12
+        months = range(0, (settings.steps + 1) * settings.step_months, settings.step_months)
+        self.edges = np.column_stack([months_after(self.zero, month) for month in months])
+        self.lengths = (self.edges[:, :-1] <= self.end[:, None]).sum(axis=1)
+        self.steps = int(self.lengths.max())
+        self.place = np.full(len(records.patients), -1, np.int32)
+        self.place[self.rows] = np.arange(len(self.rows))
+
+    def step(self, patient: Array, dates: Array) -> Array:
+        """-1 before the window, and the number of steps after it."""
+        guess = np.rint((dates - self.zero[patient]) / DAY / self.step_days)
+        nearest_edge = np.clip(guess, 0, self.edges.shape[1] - 1).astype(np.int32)
+        return np.asarray(nearest_edge - (dates < self.edges[patient, nearest_edge]))
+
+    def _select(
+        self, table: pd.DataFrame, column: str, names: tuple[str, ...], date: str
+    ) -> tuple[Array, ...]:
+        """The row, patient, step and feature of each of the cohort's events up to the end of follow-up."""
+        patient = self.place[table["patient_id"].cat.codes.to_numpy()]
+        feature, dates = positions(table[column], names), table[date].to_numpy()
+        rows = np.flatnonzero((patient >= 0) & (feature >= 0) & (dates <= self.end[patient]))
+        return rows, patient[rows], self.step(patient[rows], dates[rows]), feature[rows]
+
+    def measurements(self, names: tuple[str, ...]) -> Array:
+        """The mean of each step's measures."""
+        table = self.records.measurements
+        rows, patient, step, variable = self._select(table, "variable", names, "date")
+        # ">60" says nothing about an eGFR's course.
+        capped = ((table["variable"] == "egfr") & (table["censored"] != 0)).to_numpy()[rows]
+        inside = (step >= 0) & (step < self.steps) & ~capped
+        shape = (len(self.rows), self.steps, len(names))
+        cell = np.ravel_multi_index((patient[inside], step[inside], variable[inside]), shape)
+        total = np.bincount(cell, table["value"].to_numpy()[rows[inside]], np.prod(shape))
+        with np.errstate(invalid="ignore"):
+            return (total / np.bincount(cell, minlength=len(total))).astype(np.float32).reshape(shape)
+
+    def _spells(
+        self, features: int, patient: Array, feature: Array, first: Array, last: Array | int
+    ) -> Array:
+        changes = np.zeros((len(self.rows), self.steps + 1, features), np.int16)
+        np.add.at(changes, (patient, np.clip(first, 0, self.steps), feature), 1)
+        np.add.at(changes, (patient, np.clip(last + 1, 0, self.steps), feature), -1)
+        present = changes.cumsum(axis=1, dtype=np.int16)[:, :-1] > 0
+        return np.asarray(present & followed_steps(self.lengths, self.steps)[:, :, None])
+
+    def conditions(self, names: tuple[str, ...]) -> Array:
+        """Diagnosed by the end of the step. These conditions do not go away."""
+        _, patient, step, condition = self._select(self.records.diagnoses, "condition", names, "date")
+        return self._spells(len(names), patient, condition, step, self.steps)
+
+    def drugs(self, names: tuple[str, ...]) -> Array:
+        """Covered on any day of the step."""
+        rows, patient, step, drug = self._select(self.records.exposure, "drug_class", names, "start")
+        last = self.step(patient, self.records.exposure["end"].to_numpy()[rows])
+        return self._spells(len(names), patient, drug, step, last)
+
+    def patients(self) -> pd.DataFrame:
+        people, timeline = self.records.patients.iloc[self.rows], self.records.timeline.iloc[self.rows]
+        birth, onset = (
+            people["birth_date"].to_numpy(),
+            timeline["onset"].where(timeline["onset_known"]).to_numpy(),
+        )
+        entry = timeline["entry"].to_numpy()
+        entry = self.step(np.arange(len(entry)), np.where(np.isnat(entry), self.zero, entry))
+        return pd.DataFrame(
+            {
+                "patient_id": people["patient_id"].array,
+                "sex": people["sex"].array,
+                "time_zero": self.zero,
+                "age": (self.zero - birth) / DAY / DAYS_PER_YEAR,
+                "age_at_onset": (onset - birth) / DAY / DAYS_PER_YEAR,
+                "duration": (self.zero - onset) / DAY / DAYS_PER_YEAR,
+                "steps": self.lengths,
+                "entry": np.clip(entry, 0, self.lengths - 1),
+                "died": (timeline["end_reason"] == "death").to_numpy() & (self.end < self.edges[:, -1]),
+            }
+        )

@@ -1,0 +1,118 @@
+"""Turns series into the network's channels: weighted by reliability, or z-scored as published."""
+
+from typing import Self
+
+import numpy as np
+
+from models.analysis import Array
+from models.estimator import Estimator, nest, unnest
+from models.trajectories.course import CourseModel
+from models.trajectories.series import Series, mean_over_steps
+
+# These set what the network spends its capacity on. A reliable change counts for more than a level,
+# because levels differ between any two people.
+LEVEL_WEIGHT, CHANGE_WEIGHT, FLAG_WEIGHT = 0.5, 1.0, 0.75
+LEAST_RELIABILITY = 0.15
+OUTLYING = 4.0
+# Blurred by this share of the gap between its values, a yes-or-no variable gains a mixture nothing by itself.
+BLUR = 0.3
+FEW_VALUES = 5
+
+
+def _tamed(scores: Array) -> Array:
+    """Keeps a handful of extreme patients from becoming a cluster."""
+    return np.asarray(OUTLYING * np.tanh(scores / OUTLYING))
+
+
+def _flags_since_entry(series: Series) -> Array:
+    """Before a patient's records begin, the first known state is a better guess than none."""
+    step = np.maximum(np.arange(series.flags.shape[1]), series.entry[:, None])
+    return np.take_along_axis(series.flags, step[:, :, None], axis=1)
+
+
+class ReliabilityInputs(Estimator):
+    """Up to three channels a variable (level, course, swing), and one a flag.
+
+    Attributes:
+        variable_: each channel's variable or flag, for the kernel's subsets.
+        blur_: the size of a difference in each channel that is too coarse a record to define a cluster.
+    """
+
+    def __init__(self, discrete: tuple[bool, ...] = ()) -> None:
+        self.discrete = discrete
+
+    def fit(self, series: Series, completed: Array) -> Self:
+        variables = completed.shape[2]
+        models = [CourseModel().fit(series.values[:, :, column]) for column in range(variables)]
+        vars(self).update(nest({f"course{column}": model.state() for column, model in enumerate(models)}))
+        reliability = np.array([(1, model.reliability_.max(), model.swing_reliability_) for model in models])
+        # Steps between a few levels are not swings.
+        self.kept_ = (reliability >= LEAST_RELIABILITY) & ~np.outer(self.discrete, [False, False, True])
+        levels = np.column_stack([self._parts(series, completed, column)[0] for column in range(variables)])
+        self.level_mean_, self.level_sd_ = levels.mean(axis=0), np.maximum(levels.std(axis=0), 0.3)
+        self.flag_mean_ = _flags_since_entry(series)[series.followed].mean(axis=0)
+
+        variable, part = np.nonzero(self.kept_)
+        self.variable_ = np.concatenate([variable, variables + np.arange(len(self.flag_mean_))])
+        gap = np.array(
+            [_gap(series.values[:, :, column]) * self.discrete[column] for column in range(variables)]
+        )
+        stretch = [CHANGE_WEIGHT * (model.reliability_ / model.spread_).max() for model in models]
+        per_gap = np.where(part == 0, (LEVEL_WEIGHT / self.level_sd_)[variable], np.array(stretch)[variable])
+        self.blur_ = BLUR * np.concatenate(
+            [gap[variable] * per_gap, np.full(len(self.flag_mean_), FLAG_WEIGHT)]
+        )
+        return self
+
+    def transform(self, series: Series, completed: Array) -> Array:
+        count, steps, variables = completed.shape
+        channels = np.empty((count, steps, len(self.variable_)), np.float32)
+        channel = 0
+        for column in range(variables):
+            level, course, swing = self._parts(series, completed, column)
+            level = LEVEL_WEIGHT * _tamed((level - self.level_mean_[column]) / self.level_sd_[column])
+            for part, kept in zip((level[:, None], course, swing[:, None]), self.kept_[column], strict=True):
+                if kept:
+                    channels[:, :, channel] = part
+                    channel += 1
+        channels[:, :, channel:] = FLAG_WEIGHT * (
+            _flags_since_entry(series) - self.flag_mean_.astype(np.float32)
+        )
+        channels[~series.followed] = 0
+        return channels
+
+    def _parts(self, series: Series, completed: Array, column: int) -> tuple[Array, Array, Array]:
+        model = CourseModel().restore(unnest(self.state(), f"course{column}"))
+        scores, swing = model.transform(series.values[:, :, column])
+        level = mean_over_steps((completed[:, :, column] - model.curves(scores))[:, :, None], series.followed)
+        course = (_tamed(scores) * model.reliability_) @ model.shapes
+        return level[:, 0], CHANGE_WEIGHT * course, CHANGE_WEIGHT * model.swing_reliability_ * _tamed(swing)
+
+
+def _gap(values: Array) -> float:
+    """The typical distance between a discrete variable's commonest values."""
+    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    commonest = np.sort(distinct[np.argsort(-counts)[:FEW_VALUES]])
+    return float(np.diff(commonest).max(initial=0))
+
+
+class PublishedInputs(Estimator):
+    """Every column z-scored: measurements, flags, and the four that the kernel leaves out."""
+
+    def fit(self, series: Series, completed: Array) -> Self:
+        rows = np.ma.masked_invalid(self._columns(series, completed)[series.followed])
+        self.mean_ = rows.mean(axis=0).filled(0)
+        sd = rows.std(axis=0).filled(0)
+        self.sd_ = np.where(sd > 1e-6, sd, 1)
+        self.variable_ = np.concatenate([np.arange(len(sd) - 4), np.full(4, -1)])
+        self.blur_ = np.zeros(len(sd))
+        return self
+
+    def transform(self, series: Series, completed: Array) -> Array:
+        channels = np.nan_to_num((self._columns(series, completed) - self.mean_) / self.sd_)
+        return np.asarray(channels * series.followed[:, :, None], np.float32)
+
+    def _columns(self, series: Series, completed: Array) -> Array:
+        personal = np.column_stack([series.age, series.age - series.duration, series.female, series.duration])
+        repeated = np.repeat(personal[:, None], completed.shape[1], axis=1)
+        return np.concatenate([completed, series.flags, repeated], axis=2, dtype=np.float32)

@@ -1,0 +1,114 @@
+"""What sets each cluster apart, and a name made from that."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array
+from models.clustering.mixture import one_hot
+from models.trajectories.course import CourseModel
+from models.trajectories.features import Features
+from models.trajectories.series import Series
+from records.vocabulary.terms import Vocabulary
+
+NOTABLE = 0.3
+MOST_TRAITS = 6
+LONGEST_NAME = 44
+# Above and below everyone else.
+PHRASES = {
+    "level": ("higher {}", "lower {}"),
+    "slope": ("rising {}", "falling {}"),
+    "bend": ("{} rises then falls", "{} dips then rises"),
+    "variability": ("erratic {}", "steady {}"),
+    "share": ("{}", "less {}"),
+}
+
+
+@dataclass(frozen=True)
+class Descriptors:
+    """One number a patient for each aspect of each feature."""
+
+    keys: list[tuple[str, str]]
+    values: Array
+    """`[patient, key]`; NaN where a patient's measures cannot say."""
+
+
+def describe(series: Series, features: Features) -> Descriptors:
+    def aspects() -> Iterator[tuple[tuple[str, str], Array]]:
+        for column, name in enumerate(features.variables):
+            values = series.values[:, :, column]
+            measures = np.isfinite(values).sum(axis=1)
+            yield (name, "level"), np.nansum(values, axis=1) / np.where(measures, measures, np.nan)
+            model = CourseModel().fit(values)
+            scores, swing = model.transform(values)
+            shapes = -model.curves(scores) @ model.basis_[:, 1:]
+            for aspect, value in [("variability", swing), *zip(("slope", "bend"), shapes.T, strict=False)]:
+                yield (name, aspect), np.where(measures >= 3, value, np.nan)
+        for column, name in enumerate(features.conditions + features.drugs):
+            yield (name, "share"), series.flags[:, :, column].any(axis=1)
+
+    found = dict(aspects())
+    return Descriptors(list(found), np.column_stack(list(found.values())).astype(np.float32))
+
+
+def _means_and_differences(values: Array, labels: Array, k: int) -> tuple[Array, Array]:
+    """`[cluster, key]`. Differences are from everyone else, over the root mean of the two variances."""
+    known, filled = np.isfinite(values), np.nan_to_num(values)
+    own = np.stack([one_hot(labels, k) @ part for part in (known, filled, filled**2)]).astype(float)
+    count, total, squares = np.stack([own, own.sum(axis=1, keepdims=True) - own], axis=1)
+    mean = total / np.maximum(count, 1)
+    variance = (squares / np.maximum(count, 1) - mean**2).mean(axis=0)
+    difference = (mean[0] - mean[1]) / np.sqrt(np.maximum(variance, 0.05 * filled.var(axis=0) + 1e-9))
+    return mean[0], np.where(count.min(axis=0) >= 3, difference, 0)
+
+
+def _in_a_sentence(label: str) -> str:
+    """Lowers "Insulin", and leaves "HbA1c" and "LDL cholesterol" alone."""
+    word = label.split(" ")[0]
+    return label[:1].lower() + label[1:] if word[1:].islower() else label
+
+
+def find_traits(descriptors: Descriptors, labels: Array, k: int, vocabulary: Vocabulary) -> pd.DataFrame:
+    """Each cluster's strongest traits, at most one a feature."""
+    means, differences = _means_and_differences(descriptors.values, labels, k)
+    spread = np.nan_to_num(descriptors.values).std(axis=0)
+    rows = []
+    for cluster in range(k):
+        traits: dict[str, tuple[str, float, str]] = {}
+        for key in np.argsort(-np.abs(differences[cluster])):
+            (feature, aspect), difference = descriptors.keys[key], differences[cluster, key]
+            if abs(difference) < NOTABLE or len(traits) == MOST_TRAITS:
+                break
+            phrase, own = PHRASES[aspect][int(difference < 0)], means[cluster, key] / max(spread[key], 1e-9)
+            # A cluster is not "falling" just because the others rise.
+            if aspect in ("slope", "bend") and own * np.sign(difference) < NOTABLE:
+                if aspect == "bend" or abs(own) >= NOTABLE:
+                    continue
+                phrase = "stable {}"
+            label = _in_a_sentence(vocabulary.label(feature))
+            traits.setdefault(feature, (aspect, float(difference), phrase.format(label)))
+        rows += [(k, cluster, feature, *trait) for feature, trait in traits.items()]
+    table = pd.DataFrame(rows, columns=["k", "cluster", "feature", "aspect", "difference", "phrase"])
+    return table.astype(
+        {"k": int, "cluster": int, "feature": "str", "aspect": "str", "difference": float, "phrase": "str"}
+    )
+
+
+def name_clusters(traits: pd.DataFrame, k: int) -> list[str]:
+    """The strongest trait, with the next where that is nearly as strong or the name is taken."""
+    names: list[str] = []
+    for cluster in range(k):
+        own = traits[traits["cluster"] == cluster]
+        phrases, sizes = list(own["phrase"]) or ["close to the average"], own["difference"].abs().to_numpy()
+        used = (
+            2
+            if len(sizes) > 1 and sizes[1] >= sizes[0] / 2 and len(", ".join(phrases[:2])) <= LONGEST_NAME
+            else 1
+        )
+        while ", ".join(phrases[:used]) in names and used < len(phrases):
+            used += 1
+        name = ", ".join(phrases[:used])
+        names.append(f"{name} ({cluster + 1})" if name in names else name)
+    return [name[0].upper() + name[1:] if name.split(" ")[0].islower() else name for name in names]

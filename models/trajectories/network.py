@@ -1,0 +1,86 @@
+"""The autoencoder's weights, and its encoder in NumPy, which gives every stored latent vector."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.analysis import Array, State
+from models.trajectories.series import followed_steps, mean_over_steps
+
+LAYERS = 2
+DIRECTIONS = ("forward", "backward")
+PATIENTS_A_PASS = 2_048
+
+
+@dataclass(frozen=True)
+class Architecture:
+    channels: int
+    encoder_units: int
+    decoder_units: int
+    latent_units: int
+
+    def shapes(self) -> dict[str, tuple[int, int]]:
+        """Each matrix has its bias as a last row. An LSTM's gates are input, cell, forget and output."""
+        shapes, width = {}, self.channels
+        for layer in range(LAYERS):
+            for direction in DIRECTIONS:
+                shapes[f"{direction}{layer}"] = (width + self.encoder_units + 1, 4 * self.encoder_units)
+            width = 2 * self.encoder_units
+        shapes["latent"] = (LAYERS * width + 1, self.latent_units)
+        width = self.latent_units
+        for layer in range(LAYERS):
+            shapes[f"decoder{layer}"] = (width + self.decoder_units + 1, 4 * self.decoder_units)
+            width = self.decoder_units
+        shapes["output"] = (width + self.latent_units + 1, self.channels)
+        return shapes
+
+    def initial(self, rng: np.random.Generator) -> Array:
+        """All weights in one vector."""
+        matrices = []
+        for name, (rows, columns) in self.shapes().items():
+            matrix = rng.normal(0, (rows + columns) ** -0.5, (rows, columns))
+            matrix[-1] = 0
+            if name not in ("latent", "output"):
+                matrix[-1, columns // 2 : 3 * columns // 4] = 1  # start by remembering
+            matrices.append(matrix.ravel())
+        return np.concatenate(matrices, dtype=np.float32)
+
+    def unpack(self, vector: Array) -> State:
+        shapes = self.shapes()
+        parts = np.split(vector, np.cumsum([rows * columns for rows, columns in shapes.values()])[:-1])
+        return {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+
+
+def _lstm(weights: Array, inputs: Array, followed: Array, *, backward: bool) -> Array:
+    """The state stays at zero outside a patient's steps, so the backward pass starts at their last one."""
+    count, steps, width = inputs.shape
+    units = weights.shape[1] // 4
+    driven = (inputs.reshape(-1, width) @ weights[:width] + weights[-1]).reshape(count, steps, -1)
+    outputs = np.zeros((count, steps, units), np.float32)
+    hidden = cell = np.zeros((count, units), np.float32)
+    for step in reversed(range(steps)) if backward else range(steps):
+        admit, candidate, keep, show = np.split(driven[:, step] + hidden @ weights[width:-1], 4, axis=1)
+        cell = (_sigmoid(keep) * cell + _sigmoid(admit) * np.tanh(candidate)) * followed[:, step, None]
+        outputs[:, step] = hidden = _sigmoid(show) * np.tanh(cell)
+    return outputs
+
+
+def _sigmoid(x: Array) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * x))  # several times faster than scipy's expit
+
+
+def encode(weights: State, series: Array, lengths: Array) -> Array:
+    latent = []
+    for start in range(0, len(series), PATIENTS_A_PASS):
+        outputs = series[start : start + PATIENTS_A_PASS]
+        followed = followed_steps(lengths[start : start + PATIENTS_A_PASS], series.shape[1])
+        summaries = []
+        for layer in range(LAYERS):
+            passes = [
+                _lstm(weights[f"{way}{layer}"], outputs, followed, backward=way == "backward")
+                for way in DIRECTIONS
+            ]
+            outputs = np.concatenate(passes, axis=2)
+            summaries.append(mean_over_steps(outputs, followed))
+        latent.append(np.concatenate(summaries, axis=1) @ weights["latent"][:-1] + weights["latent"][-1])
+    return np.concatenate(latent)

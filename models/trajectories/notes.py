@@ -1,0 +1,41 @@
+"""Tells the reader what the fit decided, left out or sampled."""
+
+from collections.abc import Iterator
+
+from models.clustering.algorithms import MATRIX_POINTS
+from models.neighbour_map import MOST_ANCHORS
+from models.trajectories.autoencoder import MOST_TRAINING_PATIENTS
+from models.trajectories.cohort import Cohort
+from models.trajectories.panel import LEAST_COVERAGE, MOST_IMPUTER_PATIENTS, Panel
+from models.trajectories.stratum import MOST_TESTED, Stratum
+from records.vocabulary.terms import Vocabulary
+
+
+def design_notes(
+    cohort: Cohort, panel: Panel, strata: list[Stratum], vocabulary: Vocabulary
+) -> Iterator[str]:
+    yield cohort.note
+    if unused := [
+        vocabulary.label(name) for name in cohort.features.variables if name not in panel.features.variables
+    ]:
+        yield f"Not used to form the clusters, being constant or measured in under {LEAST_COVERAGE:.0%} of patients: {', '.join(unused)}."
+    if len(strata) > 1:
+        yield "Women and men were clustered apart and their clusters paired; the map shows women on the left."
+    elif strata[0].settings.by_sex:
+        yield "Everyone was clustered together, because there are too few women or men to fit apart."
+    if any(len(stratum.forming) < len(stratum.rows) for stratum in strata):
+        yield "Patients with short follow-up did not form the clusters, but were placed in them by the steps that they have."
+    largest, forming = (
+        max(len(stratum.rows) for stratum in strata),
+        max(len(stratum.forming) for stratum in strata),
+    )
+    tree = any(stratum.settings.algorithm == "hierarchical" for stratum in strata)
+    for size, most, sentence in [
+        (forming, MOST_TESTED, "Stability and the comparison with no groups use"),
+        (forming * tree, MATRIX_POINTS, "The hierarchical tree is built on"),
+        (largest, MOST_ANCHORS, "The map shows everyone, and is laid out on"),
+        (len(panel.patients), MOST_IMPUTER_PATIENTS, "The imputation models are fitted to"),
+        (largest, MOST_TRAINING_PATIENTS, "The encoder is trained on"),
+    ]:
+        if size > most:
+            yield f"{sentence} a random sample of {most:,} patients."

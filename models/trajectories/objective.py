@@ -1,0 +1,111 @@
+"""The K-AE's loss and its gradient: the only module that imports TensorFlow."""
+
+import os
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+from models.trajectories.network import LAYERS, Architecture
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
+import tensorflow as tf
+
+# One thread an operation gives the same sums on any number of cores; whole networks run side by side instead.
+with suppress(RuntimeError):  # the caller has already started TensorFlow
+    tf.config.threading.set_intra_op_parallelism_threads(1)
+
+Tensor = Any
+
+
+def _lstm(weights: Tensor, inputs: Tensor) -> Tensor:
+    """A whole sequence in one fused operation, which spares tracing and dispatching every step."""
+    units = weights.shape[1] // 4
+    rest, unused = tf.zeros((tf.shape(inputs)[1], units)), tf.zeros(units)
+    # Not BlockLSTMV2: TensorFlow gives it this operation's gradient, whose gates are in another order.
+    return tf.raw_ops.BlockLSTM(
+        seq_len_max=tf.cast(tf.shape(inputs)[0], tf.int64),
+        x=inputs,
+        cs_prev=rest,
+        h_prev=rest,
+        w=weights[:-1],
+        b=weights[-1],
+        wci=unused,
+        wcf=unused,
+        wco=unused,
+        forget_bias=0,
+        cell_clip=-1,
+    ).h
+
+
+def _dense(weights: Tensor, inputs: Tensor) -> Tensor:
+    return tf.tensordot(inputs, weights[:-1], 1) + weights[-1]
+
+
+def _shares(lengths: Tensor, steps: Tensor) -> Tensor:
+    """`[step, patient, 1]`: weights that average over each patient's own steps."""
+    return tf.transpose(tf.sequence_mask(lengths, steps, tf.float32) / tf.cast(lengths[:, None], tf.float32))[
+        ..., None
+    ]
+
+
+def encode(weights: dict[str, Tensor], series: Tensor, lengths: Tensor) -> Tensor:
+    """`series` is `[step, patient, channel]`."""
+
+    def reverse(values: Tensor) -> Tensor:
+        return tf.reverse_sequence(values, lengths, seq_axis=0, batch_axis=1)
+
+    shares, summaries = _shares(lengths, tf.shape(series)[0]), []
+    for layer in range(LAYERS):
+        backward = reverse(_lstm(weights[f"backward{layer}"], reverse(series)))
+        series = tf.concat([_lstm(weights[f"forward{layer}"], series), backward], axis=2)
+        summaries.append(tf.reduce_sum(series * shares, axis=0))
+    return _dense(weights["latent"], tf.concat(summaries, axis=1))
+
+
+def _decode(weights: dict[str, Tensor], latent: Tensor, steps: Tensor) -> Tensor:
+    outputs = repeated = tf.tile(latent[None], [steps, 1, 1])
+    for layer in range(LAYERS):
+        outputs = _lstm(weights[f"decoder{layer}"], outputs)
+    return _dense(weights["output"], tf.concat([outputs, repeated], axis=2))
+
+
+def _misalignment(latent: Tensor, kernel: Tensor, *, centred: bool) -> Tensor:
+    if centred:
+        latent -= tf.reduce_mean(latent, axis=0)
+        kernel -= tf.reduce_mean(kernel, axis=0)
+        kernel -= tf.reduce_mean(kernel, axis=1, keepdims=True)
+    products = tf.matmul(latent, latent, transpose_b=True)
+    gap = tf.math.l2_normalize(products) - tf.math.l2_normalize(kernel)
+    return tf.sqrt(tf.reduce_sum(tf.square(gap)) + 1e-12)
+
+
+@cache
+def loss_and_gradient(architecture: Architecture, *, centred: bool) -> Any:
+    """Equation 1 of the paper, as a graph. It holds no state, so threads can share it."""
+    shapes = architecture.shapes()
+
+    def graph(
+        vector: Tensor, series: Tensor, lengths: Tensor, kernel: Tensor, kernel_weight: Tensor
+    ) -> Tensor:
+        series = tf.transpose(series, [1, 0, 2])
+        steps = tf.shape(series)[0]
+        with tf.GradientTape() as tape:
+            tape.watch(vector)
+            parts = tf.split(vector, [rows * columns for rows, columns in shapes.values()])
+            weights = {name: tf.reshape(part, shapes[name]) for name, part in zip(shapes, parts, strict=True)}
+            latent = encode(weights, series, lengths)
+            errors = tf.square(_decode(weights, latent, steps) - series) * _shares(lengths, steps)
+            loss = tf.reduce_mean(tf.reduce_sum(errors, axis=0))
+            loss += kernel_weight * _misalignment(latent, kernel, centred=centred)
+        return loss, tape.gradient(loss, vector)
+
+    signature = [
+        tf.TensorSpec([None]),
+        tf.TensorSpec([None, None, architecture.channels]),
+        tf.TensorSpec([None], tf.int32),
+        tf.TensorSpec([None, None]),
+        tf.TensorSpec([]),
+    ]
+    return tf.function(graph, input_signature=signature, autograph=False)

@@ -1,0 +1,131 @@
+"""The eligible patients' series: as recorded, standardised, completed, and as a table."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array, SkippedError
+from models.trajectories.cohort import Cohort
+from models.trajectories.features import Features
+from models.trajectories.grid import Grid
+from models.trajectories.imputation import Imputer, neighbours
+from models.trajectories.scaling import Scaler
+from models.trajectories.series import Series
+from models.trajectories.settings import TrajectorySettings
+from records.tables import Records
+
+LEAST_COVERAGE = 0.1
+MOST_IMPUTER_PATIENTS = 20_000
+CHECKED_PATIENTS, HIDDEN_SHARE = 2_500, 0.1
+PATIENTS_A_PASS = 50_000
+
+
+@dataclass(frozen=True)
+class Panel:
+    features: Features
+    patients: pd.DataFrame
+    recorded: Series
+    scaled: Series
+    completed: Array
+    described: Array
+    discrete: tuple[bool, ...]
+    scaler: Scaler
+    imputer: Imputer
+
+    def feature_table(self) -> pd.DataFrame:
+        features = self.features
+        groups = [
+            (features.variables, "measurement", True),
+            (features.described, "measurement", False),
+            (features.conditions, "condition", True),
+            (features.drugs, "drug", True),
+        ]
+        rows = [(name, role, modelled) for names, role, modelled in groups for name in names]
+        return pd.DataFrame(rows, columns=["name", "role", "modelled"])
+
+    def table(self) -> pd.DataFrame:
+        """`TrajectoryResult.panel`."""
+        followed, features = self.recorded.followed, self.features
+        patient, step = np.nonzero(followed)
+        recorded = np.concatenate([self.recorded.values[followed], self.described[followed]], axis=1)
+        filled = self.scaler.inverse_transform(self.completed, self.recorded)[followed]
+        columns: dict[str, object] = {
+            "patient_id": pd.Categorical.from_codes(patient, pd.Index(self.patients["patient_id"])),
+            "step": step.astype(np.int8),
+        }
+        for column, name in enumerate(features.variables + features.described):
+            values, measured = recorded[:, column], np.isfinite(recorded[:, column])
+            columns[name] = (
+                np.where(measured, values, filled[:, column]) if name in features.variables else values
+            )
+            columns[f"{name}_measured"] = measured
+        columns.update(
+            zip(features.conditions + features.drugs, self.recorded.flags[followed].T, strict=True)
+        )
+        return pd.DataFrame(columns)
+
+    def imputation_error(self, seed: int) -> pd.DataFrame:
+        """Hides some measures, imputes them with models that never saw them, and compares."""
+        rng = np.random.default_rng(seed)
+        rows = rng.permutation(len(self.scaled))[:CHECKED_PATIENTS]
+        truth, scaled = self.recorded[rows], self.scaled[rows]
+        # A first measure is never hidden, so there is always one to carry forward.
+        later = np.isfinite(truth.values) & (np.isfinite(truth.values).cumsum(axis=1) > 1)
+        hidden = later & (rng.random(later.shape) < HIDDEN_SHARE)
+        rest = replace(scaled, values=np.where(hidden, np.nan, scaled.values))
+        guesses = {
+            "model_error": self.scaler.inverse_transform(Imputer(seed).fit(rest).transform(rest), truth),
+            "carried_error": np.take_along_axis(
+                truth.values, np.maximum(neighbours(rest.values)[0], 0), axis=1
+            ),
+        }
+        counts = hidden.sum(axis=(0, 1))
+        errors = {
+            name: np.sqrt(
+                ((guess - truth.values) ** 2).sum(axis=(0, 1), where=hidden) / np.maximum(counts, 1)
+            )
+            for name, guess in guesses.items()
+        }
+        table = pd.DataFrame({"variable": self.features.variables, "hidden": counts, **errors})
+        return table[counts > 0].reset_index(drop=True)
+
+
+def _measured_enough(grid: Grid, features: Features) -> tuple[Features, Array, Array]:
+    """A variable that few patients have, or that never varies, describes the clusters instead of forming them."""
+    names = np.array(features.variables + features.described)
+    values = grid.measurements(tuple(names))
+    coverage = np.isfinite(values).any(axis=1).mean(axis=0)
+    varies = np.fmax.reduce(values, axis=(0, 1)) > np.fmin.reduce(values, axis=(0, 1))
+    modelled = np.isin(names, features.variables) & (coverage >= LEAST_COVERAGE) & varies
+    if not modelled.any() or grid.steps < 2:
+        raise SkippedError("No measurement varies over two or more steps among the eligible patients.")
+    described = ~modelled & (coverage > 0)
+    features = replace(
+        features, variables=tuple(names[modelled].tolist()), described=tuple(names[described].tolist())
+    )
+    return features, values[:, :, modelled], values[:, :, described]
+
+
+def build_panel(records: Records, cohort: Cohort, settings: TrajectorySettings) -> Panel:
+    grid = Grid(records, cohort, settings)
+    features, values, described = _measured_enough(grid, cohort.features)
+    patients = grid.patients()
+    recorded = Series(
+        values=values,
+        flags=np.concatenate([grid.conditions(features.conditions), grid.drugs(features.drugs)], axis=2),
+        lengths=grid.lengths,
+        entry=patients["entry"].to_numpy(),
+        female=np.where(patients["sex"].isna(), np.nan, patients["sex"].isin(["female"])),
+        age=patients["age"].to_numpy(),
+        duration=patients["duration"].to_numpy(),
+    )
+    terms = [records.vocabulary.variables[name] for name in features.variables]
+    discrete = tuple(term.kind != "numeric" for term in terms)
+    scaler = Scaler(tuple(term.skewed for term in terms), discrete).fit(recorded)
+    scaled = replace(recorded, values=scaler.transform(recorded))
+    sample = np.random.default_rng(settings.seed).permutation(len(scaled))[:MOST_IMPUTER_PATIENTS]
+    imputer = Imputer(settings.seed).fit(scaled[sample])
+    passes = np.array_split(np.arange(len(scaled)), len(scaled) // PATIENTS_A_PASS + 1)
+    completed = np.concatenate([imputer.transform(scaled[rows]) for rows in passes])
+    return Panel(features, patients, recorded, scaled, completed, described, discrete, scaler, imputer)

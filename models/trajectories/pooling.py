@@ -1,0 +1,82 @@
+"""Joins the strata's clusterings into one: clusters paired one to one, and numbered from the largest."""
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+
+from models.analysis import Array
+from models.clustering.mixture import one_hot
+from models.estimator import nest
+from models.trajectories.series import mean_over_steps
+from models.trajectories.stratum import Clustering, Stratum
+
+
+def pair(first: Array, second: Array) -> tuple[Array, Array]:
+    """For each of the first profiles, its partner among the second and the distance, least in total."""
+    distances = cdist(first, second)
+    rows, partners = linear_sum_assignment(distances)
+    return partners, distances[rows, partners]
+
+
+def _profiles(stratum: Stratum, labels: Array, k: int) -> Array:
+    """Each cluster's mean of every measurement and flag, standardised within the stratum."""
+    means = mean_over_steps(
+        np.concatenate([stratum.completed, stratum.series.flags], axis=2), stratum.series.followed
+    )
+    members = one_hot(labels, k)
+    standard = (means - means.mean(axis=0)) / np.maximum(means.std(axis=0), 0.1)
+    return np.asarray(members @ standard / np.maximum(members.sum(axis=1, keepdims=True), 1))
+
+
+def _side_by_side(strata: list[Stratum], blocks: list[Array]) -> Array:
+    """Separate encoders share no coordinates, so each stratum gets columns of its own."""
+    edges = np.cumsum([0, *(block.shape[1] for block in blocks)])
+    joined = np.zeros((sum(map(len, blocks)), edges[-1]), np.float32)
+    for stratum, block, start in zip(strata, blocks, edges, strict=False):
+        joined[stratum.rows, start : start + block.shape[1]] = block
+    return joined
+
+
+def pool_strata(strata: list[Stratum], parts: list[Clustering]) -> tuple[Clustering, pd.DataFrame]:
+    """The whole cohort's clustering, with the strata's statistics weighted by their size; and the pairing."""
+    sizes = np.array([len(stratum.rows) for stratum in strata])
+    shares, back = sizes / sizes.sum(), np.argsort(np.concatenate([stratum.rows for stratum in strata]))
+    orders, pairing = {}, [pd.DataFrame({"k": 0, "cluster": 0, "distance": 0.0}, index=range(0))]
+    for k in parts[0].labels:
+        order, distances = np.arange(k)[None], None
+        if len(strata) > 1:
+            partners, distances = pair(
+                *(_profiles(s, part.labels[k], k) for s, part in zip(strata, parts, strict=True))
+            )
+            order = np.vstack([order, partners])
+        counts = sum(
+            np.bincount(part.labels[k], minlength=k)[own] for part, own in zip(parts, order, strict=True)
+        )
+        largest_first = np.argsort(-counts, kind="stable")
+        orders[k] = order[:, largest_first]  # [stratum, cluster]: the stratum's own number for it
+        if distances is not None:
+            pairing.append(pd.DataFrame({"k": k, "cluster": range(k), "distance": distances[largest_first]}))
+
+    def per_cluster(tables: list[dict[int, Array]]) -> dict[int, Array]:
+        return {k: shares @ [t[k][own] for t, own in zip(tables, orders[k], strict=True)] for k in orders}
+
+    pooled = Clustering(
+        latent=_side_by_side(strata, [part.latent for part in parts]),
+        space=_side_by_side(strata, [part.space for part in parts]),
+        labels={
+            k: np.concatenate(
+                [np.argsort(own)[p.labels[k]] for p, own in zip(parts, orders[k], strict=True)]
+            )[back]
+            for k in orders
+        },
+        confidence={k: np.concatenate([part.confidence[k] for part in parts])[back] for k in orders},
+        gaps=per_cluster([part.gaps for part in parts]),
+        separation={k: shares @ [part.separation[k] for part in parts] for k in orders},
+        null={k: shares @ [part.null[k] for part in parts] for k in orders},
+        jaccard=per_cluster([part.jaccard for part in parts]),
+        agreement={k: shares @ [part.agreement[k] for part in parts] for k in orders},
+        state=nest({stratum.name: part.state for stratum, part in zip(strata, parts, strict=True)})
+        | {f"order.k{k}": order for k, order in orders.items()},
+    )
+    return pooled, pd.concat(pairing, ignore_index=True)

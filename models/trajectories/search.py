@@ -1,0 +1,76 @@
+"""The paper's search over networks, algorithms and k, judged by the silhouette in the original variables."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array
+from models.trajectories.settings import Network
+from models.trajectories.stratum import Stratum
+
+COLUMNS = {
+    "stratum": "str",
+    **dict.fromkeys(("encoder_units", "decoder_units", "latent_units"), "int64"),
+    "kernel_weight": "float64",
+    "algorithm": "str",
+    "k": "int64",
+    "silhouette": "float64",
+    "chosen": "bool",
+}
+NOT_SEARCHED = pd.DataFrame(columns=list(COLUMNS)).astype(COLUMNS)
+
+Silhouette = Callable[[Array, Array], Array]
+"""From patients' rows and `[labelling, patient]` to a mean silhouette for each labelling."""
+
+
+def networks(stratum: Stratum) -> list[Network]:
+    settings = stratum.settings
+    units = settings.network.model_dump(exclude={"kernel_weight"})
+    return [
+        Network(
+            **{name: min(max(round(size * scale), 2), 512) for name, size in units.items()},
+            kernel_weight=weight,
+        )
+        for scale, weight in product(
+            dict.fromkeys(settings.search_scales), dict.fromkeys(settings.search_weights)
+        )
+    ]
+
+
+def _try(stratum: Stratum, silhouette: Silhouette, tick: Callable[[], None]) -> pd.DataFrame:
+    autoencoder, latent = stratum.embed(lambda point: tick())
+    labellings = {
+        (algorithm, k): labels
+        for algorithm in stratum.settings.search_algorithms
+        for k, labels in stratum.using(algorithm=algorithm).label(autoencoder, latent)[0].items()
+    }
+    return pd.DataFrame(list(labellings), columns=["algorithm", "k"]).assign(
+        stratum=stratum.name,
+        silhouette=silhouette(stratum.rows, np.stack(list(labellings.values()))),
+        **stratum.settings.network.model_dump(),
+    )
+
+
+def search(
+    strata: list[Stratum], silhouette: Silhouette, pool: Executor, tick: Callable[[], None]
+) -> tuple[list[Stratum], "pd.Series[float]", pd.DataFrame]:
+    """The strata with their best settings at a common k; the best silhouette by k; and all that was tried."""
+    trials = [stratum.using(network=network) for stratum in strata for network in networks(stratum)]
+    table = pd.concat(pool.map(lambda trial: _try(trial, silhouette, tick), trials), ignore_index=True)
+    ranked = table.assign(silhouette=table["silhouette"].fillna(-1))
+    shares = pd.Series({stratum.name: len(stratum.rows) for stratum in strata})
+    scores = ranked.groupby(["k", "stratum"])["silhouette"].max().unstack() @ (shares / shares.sum())
+    best = (
+        ranked[ranked["k"] == (strata[0].settings.k or scores.idxmax())]
+        .groupby("stratum")["silhouette"]
+        .idxmax()
+    )
+    chosen = []
+    for stratum in strata:
+        row = table.loc[[best[stratum.name]]].to_dict("records")[0]
+        network = Network(**{name: row[name] for name in Network.model_fields})
+        chosen.append(stratum.using(network=network, algorithm=row["algorithm"]))
+    return chosen, scores, table.assign(chosen=table.index.isin(best))[list(COLUMNS)].astype(COLUMNS)

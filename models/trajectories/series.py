@@ -1,0 +1,46 @@
+"""Patients as multivariate time series of unequal length."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+import numpy as np
+
+from models.analysis import Array
+
+
+@dataclass(frozen=True)
+class Series:
+    """Arrays of `[patient, step, feature]` and of `[patient]`. Nothing exists past a patient's length."""
+
+    values: Array
+    """Measurements; NaN where there is none."""
+    flags: Array
+    """Conditions so far, and drugs in use."""
+    lengths: Array
+    entry: Array
+    """The step in which the patient's records begin."""
+    female: Array
+    """1, 0 or NaN."""
+    age: Array
+    duration: Array
+    """Years at time zero, as is age; NaN where unknown."""
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, rows: Array) -> Self:
+        return replace(self, **{field.name: getattr(self, field.name)[rows] for field in fields(self)})
+
+    @property
+    def followed(self) -> Array:
+        return followed_steps(self.lengths, self.values.shape[1])
+
+
+def followed_steps(lengths: Array, steps: int) -> Array:
+    return np.arange(steps) < lengths[:, None]
+
+
+def mean_over_steps(values: Array, followed: Array) -> Array:
+    """Each patient's mean of `values[patient, step, feature]` while they were followed."""
+    total = values.sum(axis=1, where=followed[:, :, None], dtype=np.float32)
+    return np.asarray(total / followed.sum(axis=1, keepdims=True), np.float32)

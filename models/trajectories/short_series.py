@@ -1,0 +1,74 @@
+"""Places patients who died or left early, without letting the length of follow-up choose their cluster.
+
+A series that ends before anything happens looks stable, so the likeliest cluster would fill with those who
+died young. Instead the patients followed for longer are cut to the same length. Their known clusters teach
+what a series of that length can tell, and set the thresholds at which each cluster keeps its share.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from models.analysis import Array, State
+from models.clustering.algorithms import Partitions
+from models.clustering.discriminant import Discriminant
+from models.estimator import nest
+from models.trajectories.series import Series, followed_steps
+
+FORMING_SHARE = 0.6
+MOST_TEACHERS = 3_000
+
+
+def long_enough(lengths: Array) -> Array:
+    """The patients who form the clusters: those who reach the last step that most patients reach."""
+    return np.flatnonzero(lengths >= np.quantile(lengths, 1 - FORMING_SHARE, method="lower"))
+
+
+def truncated(series: Series, length: int) -> Series:
+    lengths = np.minimum(series.lengths, length)
+    kept = followed_steps(lengths, series.values.shape[1])[:, :, None]
+    values, entry = np.where(kept, series.values, np.nan), np.minimum(series.entry, lengths - 1)
+    return replace(series, values=values, flags=series.flags & kept, lengths=lengths, entry=entry)
+
+
+def _fair_offsets(scores: Array, labels: Array) -> Array:
+    """What to add to each cluster's score so that it wins as many patients as it has."""
+    k = scores.shape[1]
+    offsets, others_share = np.zeros(k), 1 - np.bincount(labels, minlength=k) / len(labels)
+    for _ in range(8):
+        for cluster in range(k):
+            lead = scores[:, cluster] - np.delete(scores + offsets, cluster, axis=1).max(axis=1)
+            offsets[cluster] = -np.quantile(lead, others_share[cluster])
+    return offsets
+
+
+def place_short_series(
+    series: Series,
+    space: Array,
+    forming: Array,
+    partitions: Partitions,
+    embed: Callable[[Series], Array],
+) -> tuple[Partitions, dict[int, Array], State]:
+    """Everyone's labels and confidence by k, and the discriminants. `partitions` labels the `forming` rows."""
+    labels = {k: np.empty(len(series), np.int8) for k in partitions}
+    confidence = {k: np.empty(len(series), np.float32) for k in partitions}
+    states = {}
+    for k, own in partitions.items():
+        model = Discriminant(k).fit(space[forming], own)
+        labels[k][forming] = own
+        confidence[k][forming] = model.predict_proba(space[forming])[np.arange(len(own)), own]
+        states[f"k{k}"] = model.state()
+    teachers = slice(None, None, len(forming) // MOST_TEACHERS + 1)
+    for length in np.unique(np.delete(series.lengths, forming)):
+        rows, cut = (
+            np.flatnonzero(series.lengths == length),
+            embed(truncated(series[forming[teachers]], length)),
+        )
+        for k, own in partitions.items():
+            model = Discriminant(k).fit(cut, own[teachers])
+            offsets = _fair_offsets(model.decision_function(cut), own[teachers])
+            labels[k][rows] = (model.decision_function(space[rows]) + offsets).argmax(axis=1)
+            confidence[k][rows] = model.predict_proba(space[rows])[np.arange(len(rows)), labels[k][rows]]
+            states[f"k{k}.length{length}"] = {**model.state(), "fair_offsets_": offsets}
+    return labels, confidence, nest(states)
