@@ -1,11 +1,12 @@
 """The pages, in the order of the navigation bar. The first is the home page."""
 
 from dashboard.page import Page
-from dashboard.pages import clusters, evidence, latent, trajectories
+from dashboard.pages import clusters, data, evidence, latent, trajectories
 
 PAGES: list[Page] = [
     clusters.PAGE,
     trajectories.PAGE,
     latent.PAGE,
     evidence.PAGE,
+    data.PAGE,
 ]

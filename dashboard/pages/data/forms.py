@@ -10,7 +10,7 @@ from dashboard.markup import Child, Tag, icon, markup, tag
 from dashboard.view import View
 
 
-def panel(name: str, title: str, caption: str, *children: Child, style: str = "") -> dict[str, Any]:
+def panel(name: str, title: str, caption: str, *children: Child, style: str = "") -> Any:
     """A card that holds controls, not results."""
     head = tag("header", tag("div", tag("h2", title), tag("p.caption", caption) if caption else None))
     return markup(tag(f"section.card.plain.{style}", head, *children, id=name, key=name))

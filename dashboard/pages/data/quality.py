@@ -39,7 +39,7 @@ def of_run(view: View, run: Run) -> Sheet:
     return Sheet(headline(tables), [*warnings(tables), *cards(view, tables)], lead)
 
 
-def warnings(tables: Tables) -> list[dict[str, Any]]:
+def warnings(tables: Tables) -> list[Any]:
     return [markup(tag("p.notice", warning)) for warning in tables["warnings"]["warning"]]
 
 

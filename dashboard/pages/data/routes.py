@@ -26,8 +26,16 @@ from diatlas.study import (
 )
 from records.errors import InputError
 from records.settings import Section
+from records.writing import write_csv
 
 Reply = dict[str, Any]
+TEMPLATES = {
+    "patients": "patient_id sex birth_date entry_date death_date exit_date",
+    "measurements": "patient_id date variable value unit censored",
+    "diagnoses": "patient_id date code end_date",
+    "medications": "patient_id date code end_date inpatient",
+    "cgm": "patient_id time glucose unit recording censored meal",
+}
 
 routes = Blueprint("data", __name__, url_prefix="/api")
 
@@ -146,12 +154,8 @@ def run_study() -> Response:
 
 @routes.get("/templates.zip")
 def templates() -> Response:
-    from records.writing import PLAIN_COLUMNS
-
-    return _zip(
-        {name: pd.DataFrame(columns=list(columns)) for name, columns in PLAIN_COLUMNS.items()},
-        "diatlas-templates.zip",
-    )
+    tables = {name: pd.DataFrame(columns=columns.split()) for name, columns in TEMPLATES.items()}
+    return _zip(tables, "diatlas-templates.zip")
 
 
 @routes.get("/demo.zip")
@@ -169,8 +173,6 @@ def _study_file(sections: Sections) -> Response:
 
 
 def _zip(tables: Mapping[str, pd.DataFrame], name: str) -> Response:
-    from records.writing import write_csv
-
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for table, frame in tables.items():

@@ -73,7 +73,7 @@ def _finding(found: list[Entry]) -> str:
     return "; ".join(parts) + "."
 
 
-def _drop_zone(view: View, *, offer_demo: bool) -> dict[str, Any]:
+def _drop_zone(view: View, *, offer_demo: bool) -> Any:
     def chooser(label: str, style: str, **kind: object) -> Tag:
         return tag(f"label.button.{style}", label, tag("input.unseen", type="file", value="", **kind))
 

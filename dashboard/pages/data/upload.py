@@ -83,7 +83,7 @@ def sheet(view: View, upload: Upload) -> Sheet:
     return Sheet(headline(tables), blocks, lead)
 
 
-def _questions(upload: Upload) -> dict[str, Any]:
+def _questions(upload: Upload) -> Any:
     chosen = {answer.question.key: answer.choice for answer in upload.answers()}
     asked = sorted(upload.questions(), key=lambda question: (question.key in chosen, not question.blocking))
     rows = tag("ul.questions", (_question(question, chosen.get(question.key, "")) for question in asked))
@@ -110,9 +110,9 @@ def _question(question: Question, chosen: str) -> Tag:
     return tag("li", tag("div.about", about), answer, key=question.setting)
 
 
-def _fit(upload: Upload, tables: Tables) -> dict[str, Any]:
+def _fit(upload: Upload, tables: Tables) -> Any:
     taken = {entry.name for entry in entries(upload.home)}
-    free = next(name for number in count(1) if (name := f"run-{number}") not in taken)
+    free = next(f"run-{number}" for number in count(1) if f"run-{number}" not in taken)
     name = tag("input", name="name", defaultValue=free, required=True, maxLength=60, autoComplete="off")
     presets = select("preset", {"": "Recommended", **{preset: _choice(preset) for preset in PRESETS}})
     sections, supported = upload.sections(), dict(tables["support"][["analysis", "supported"]].to_numpy())
