@@ -26,6 +26,13 @@ def header(pages: Sequence[Page], current: Page | None, view: View, runs: Sequen
             else None,
             _run_switch(view, current.path if current else "", runs) if runs else None,
             switch("units", "Units", units, "si" if view.si else ""),
+            tag(
+                "button.theme",
+                icon("sun"),
+                icon("moon"),
+                type="button",
+                aria_label="Switch between light and dark",
+            ),
         ),
     ]
 

@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import dash
-import dash_mantine_components as dmc
 from cachelib.serializers import JSONSerializer
 from dash import ClientsideFunction, Dash, Input, Output, dcc, html
 from dash.exceptions import PreventUpdate
@@ -18,7 +16,6 @@ from dashboard.pages import PAGES
 from dashboard.screen import CACHED_SHEETS, draw, resolve
 from dashboard.server import create_server
 from dashboard.view import read_view
-from diatlas.figures.style import FONT
 from diatlas.runs.store import Home
 from diatlas.settings import Settings
 
@@ -29,20 +26,21 @@ FOOTER = (
 )
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
-<head>{%metas%}<title>{%title%}</title><link rel="icon" href="LOGO">{%css%}</head>
+<head>{%metas%}<title>{%title%}</title>{%css%}
+<link rel="icon" href="ASSETS/icons/logo.svg"><script src="ASSETS/theme.js"></script></head>
 <body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
 </html>"""
 
 
 def create_app(settings: Settings) -> Dash:
-    dash._dash_renderer._set_react_version("19.2.4")  # type: ignore[no-untyped-call]  # Mantine needs it
     server = create_server(settings)
     app = Dash(
         server=server,  # type: ignore[arg-type]
         title="Diatlas",
         update_title="",
-        index_string=_INDEX.replace("LOGO", f"{settings.url_prefix}assets/icons/logo.svg"),
+        index_string=_INDEX.replace("ASSETS", f"{settings.url_prefix}assets"),
         assets_folder=str(ASSETS),
+        assets_ignore="theme.js",  # it is in the head, so that a dark page never flashes white
         requests_pathname_prefix=settings.url_prefix,
         routes_pathname_prefix="/",
         suppress_callback_exceptions=True,
@@ -61,13 +59,6 @@ def create_app(settings: Settings) -> Dash:
 
 
 def _frame() -> Any:
-    theme_switch = dmc.ColorSchemeToggle(
-        lightIcon=html.Span(className="icon icon-sun"),
-        darkIcon=html.Span(className="icon icon-moon"),
-        unstyled=True,
-        className="theme",
-        **{"aria-label": "Switch between light and dark"},
-    )
     expired = ["Your login has expired, so this page is out of date. ", tag("a", "Log in again", href="")]
     lost = "The server is not answering, so this page may be out of date."
     banners = markup(
@@ -75,9 +66,9 @@ def _frame() -> Any:
         tag("p.banner.expired", icon("info"), expired, role="alert"),
         tag("p.banner.lost", icon("info"), lost, role="alert"),
     )
-    frame = [
+    frame: list[Any] = [
         html.Div(banners),
-        html.Header(html.Div([html.Div(id="header"), theme_switch], className="bar"), className="top"),
+        html.Header(html.Div(id="header", className="bar"), className="top"),
         html.Div(id="filters"),
         html.Main([markup(states.loading())], id="content"),
         html.Footer(FOOTER, className="foot"),
@@ -85,8 +76,7 @@ def _frame() -> Any:
         dcc.Store(id="understood"),
         dcc.Interval(id="again", interval=1000, disabled=True),
     ]
-    theme = {"fontFamily": FONT, "defaultRadius": "md", "headings": {"fontFamily": FONT}}
-    return dmc.MantineProvider(frame, theme=theme, defaultColorScheme="auto")
+    return html.Div(frame, id="frame")
 
 
 def _add_callbacks(app: Dash, settings: Settings, cache: Cache) -> None:

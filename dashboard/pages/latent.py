@@ -69,6 +69,8 @@ def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
     ranked = sorted(clusters, key=_rank)
     values = [_value(selection, measure, row) for row in ranked]
     overall = _value(selection, measure, everyone)
+    if measure.name == "patient.firm" and selection.partition.verdict == "none":
+        return f"These {selection.patients:,} patients lie on a continuum, with no natural gaps between clusters."
     if measure.name == "patient.firm":
         return f"{overall} of these patients sit firmly in one cluster, rather than between two."
     subject = f"{measure.statistic.title()} {in_sentence(measure.label)}"

@@ -19,6 +19,9 @@ _BANDS = {
     "median": "Median with quartiles",
     "share": "Share with 95% confidence band",
 }
+_DOTTED = (
+    "Where only a few patients have something, or lack it, a dotted line shows roughly where the share lies."
+)
 _PANELS: dict[Role, tuple[str, str]] = {
     "condition": ("Conditions over time", "had been diagnosed with the condition"),
     "drug": ("Drugs over time", "had a prescription in force"),
@@ -29,7 +32,9 @@ def render(view: View) -> Sheet:
     selection = view.selection
     population = selection.population
     measures = population.with_role("measurement", "condition", "drug")
-    measure = population.measures[view.choice("variable", [measure.name for measure in measures])]
+    measure = population.measures[
+        view.choice("variable", [population.leading().name, *(measure.name for measure in measures)])
+    ]
     clocks = _CLOCKS if population.duration_years > 1 else {"study": _CLOCKS["study"]}
     clock: Clock = "duration" if view.choice("time", clocks) == "duration" else "study"
     statistic = view.choice("statistic", ["median", "mean"] if measure.statistic == "median" else _STATISTICS)
@@ -106,7 +111,8 @@ def _how(selection: Selection, clock: Clock) -> str:
         f"{time} Nothing is interpolated or imputed: the numbers under the chart are the patients behind "
         "each point. A confidence band shows how well a mean or share is known; quartiles hold the middle "
         "half of the patients. Those who die or leave drop out, which can move a line by itself. The "
-        "clusters were made from such courses, so gaps between the lines describe them and prove nothing."
+        "clusters were made from such courses, so gaps between the lines describe them and prove nothing. "
+        + _DOTTED
     )
 
 
@@ -121,7 +127,7 @@ def _panels(selection: Selection, role: Role, clock: Clock) -> Card:
         denominator=_denominator(selection, measures[0], clock),
         how=(
             f"Each line is the share of a cluster's patients who {meaning} at that time. Each panel has its "
-            "own scale. A line breaks where too few patients have it, or lack it. Choose one at the top of "
+            "own scale. " + _DOTTED + " Choose one at the top of "
             "the page to see it with confidence bands and numbers."
         ),
         summary=summary,

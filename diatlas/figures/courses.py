@@ -20,7 +20,7 @@ from diatlas.figures.style import (
     label,
     translucent,
 )
-from diatlas.summaries.privacy import Summary
+from diatlas.summaries.privacy import Summary, withheld_ranges
 from diatlas.summaries.wording import number, shortened, titled
 from models.analysis import Array
 
@@ -50,6 +50,10 @@ def course_figure(
             _line(cluster, names[cluster], years, value[at], 2.25) | {"text": words, "hovertemplate": hover}
         )
 
+    rough = _rough(summary, 1).reshape(value.shape)
+    traces += [
+        trace for at, name in enumerate(clusters) for trace in _dotted(name, years, value[at], rough[at])
+    ]
     every = math.ceil(len(years) / _MOST_COUNTS)
     counted = patients[:, ::every]
     traces.append(
@@ -68,10 +72,10 @@ def course_figure(
     )
     counts_height = _COUNT_HEIGHT * len(clusters)
     height = _PLOT_HEIGHT + 78 + counts_height
-    span = _range(np.concatenate([low.ravel(), value.ravel(), high.ravel()]))
+    span = _range(np.concatenate([low.ravel(), value.ravel(), high.ravel(), rough.ravel()]))
     if levels:  # only the levels have ticks, so the axis must reach them
         span = _range(np.clip([math.floor(span[0]), math.ceil(span[1])], 1, len(levels)))
-    ends = table.dropna(subset="value").groupby("cluster")["value"].last().items()
+    ends = {name: line[~np.isnan(line)] for name, line in zip(clusters, np.fmax(value, rough), strict=True)}
     pad = max(years[-1], 0.1) * 0.035
     heading = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "yshift": 3}
     return figure(
@@ -82,7 +86,11 @@ def course_figure(
             time_title, range=[-pad, years[-1] + pad], tickvals=years[::every], tickformat=".3~g"
         ),
         yaxis=axis(titled(first["label"], first["unit"]), domain=[1 - _PLOT_HEIGHT / height, 1], range=span)
-        | ({"tickvals": list(range(1, len(levels) + 1)), "ticktext": list(levels)} if levels else {}),
+        | (
+            {"tickvals": list(range(1, len(levels) + 1)), "ticktext": list(levels)}
+            if levels
+            else {"tickformat": f",.{max(0, -math.floor(math.log10((span[1] - span[0]) / 6)))}f"}
+        ),
         yaxis2=axis(domain=[0, counts_height / height], range=[len(clusters) - 0.5, -0.5], visible=False),
         annotations=[
             label("Patients observed", 0, counts_height / height, xshift=-38, **heading),
@@ -90,13 +98,13 @@ def course_figure(
                 cluster_tag(name, 0, at, xref="paper", yref="y2", xshift=-28, yshift=1)
                 for at, name in enumerate(clusters)
             ),
-            *end_tags({str(name): end for name, end in ends}, span, _PLOT_HEIGHT),
+            *end_tags({name: line[-1] for name, line in ends.items() if len(line)}, span, _PLOT_HEIGHT),
         ],
     )
 
 
 def panels_figure(summary: Summary, names: Mapping[str, str], time_title: str) -> Figure:
-    """A small chart for each measure. Shares start at zero."""
+    """A small chart for each share."""
     table = summary.table
     clusters, years, (value,) = _grids(table, "value")
     heads = table.iloc[:: len(clusters) * len(years)].to_dict("records")
@@ -104,18 +112,25 @@ def panels_figure(summary: Summary, names: Mapping[str, str], time_title: str) -
     rows = math.ceil(len(heads) / columns)
     height = rows * _PANEL_HEIGHT
     traces, annotations, axes = [], [], {}
-    for at, (head, values) in enumerate(
-        zip(heads, value.reshape(len(heads), len(clusters), -1), strict=True)
-    ):
+    value, rough = (
+        grid.reshape(len(heads), len(clusters), -1) for grid in (value, _rough(summary, len(heads)))
+    )
+    hover = "%{fullData.name}<br>Year %{x:.3~g}: %{y:.1f}%<extra></extra>"
+    for at, head in enumerate(heads):
         row, column = divmod(at, columns)
         suffix = str(at + 1) if at else ""
         left, top = column / columns * 1.05, 1 - (row * _PANEL_HEIGHT + 26) / height
         x, y = f"x{suffix}", f"y{suffix}"
-        hover = "%{fullData.name}<br>Year %{x:.3~g}: %{y:.3~r}<extra></extra>"
-        for cluster, line in zip(clusters, values, strict=True):
-            own = {"xaxis": x, "yaxis": y, "showlegend": at == 0, "hovertemplate": hover}
-            traces.append(_line(cluster, names[cluster], years, line, 1.75) | own)
-        is_share = head["statistic"] == "share"
+        for cluster, known, withheld in zip(clusters, value[at], rough[at], strict=True):
+            line = _line(cluster, names[cluster], years, known, 1.75) | {
+                "showlegend": at == 0,
+                "hovertemplate": hover,
+            }
+            traces += [
+                trace | {"xaxis": x, "yaxis": y}
+                for trace in (line, *_dotted(cluster, years, known, withheld))
+            ]
+        highest = max(_range(np.fmax(value[at], rough[at]))[1], 5)
         axes[f"xaxis{suffix}"] = _time_axis(
             time_title if at + columns >= len(heads) else "",
             domain=[left, min(left + 1.05 / columns - 0.05, 1)],
@@ -128,8 +143,10 @@ def panels_figure(summary: Summary, names: Mapping[str, str], time_title: str) -
             anchor=x,
             nticks=5,
             tickfont={"size": 11},
-        ) | ({"range": [0, max(_range(values)[1], 5)], "ticksuffix": "%"} if is_share else {})
-        title = titled(shortened(head["label"], 96 // columns), "" if is_share else head["unit"])
+            range=[-0.03 * highest, 1.02 * highest],
+            ticksuffix="%",
+        )
+        title = shortened(head["label"], 104 // columns)
         place = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "yshift": 5}
         annotations.append(label(title, left, top, font={"size": 12.5, "weight": 550, "color": INK}, **place))
     margin = {"l": 44, "r": 8, "t": 0, "b": 12}
@@ -162,16 +179,44 @@ def _time_axis(title: str, **settings: Any) -> dict[str, Any]:
 def _line(cluster: str, name: str, years: Array, values: Array, width: float) -> dict[str, Any]:
     # A point between two withheld ones would vanish from a bare line.
     drawn = np.pad(~np.isnan(values), 1)
-    alone = (drawn[1:-1] & ~drawn[:-2] & ~drawn[2:]).any()
+    alone = drawn[1:-1] & ~drawn[:-2] & ~drawn[2:]
     return {
         "type": "scatter",
-        "mode": "lines+markers" if alone or width > 2 else "lines",
+        "mode": "lines+markers" if alone.any() or width > 2 else "lines",
         "name": name,
         "x": years,
         "y": values,
         "line": {"color": colour_of(cluster), "width": width},
-        "marker": {"size": 2.4 * width},
+        "marker": {"size": 2.4 * width * (alone | (width > 2)), "opacity": 1, "line": {"width": 0}},
     }
+
+
+def _rough(summary: Summary, measures: int) -> Array:
+    """The middle of each withheld share's range, where the range is narrow on its measure's scale."""
+    low, high = (ends.reshape(measures, -1) for ends in withheld_ranges(summary))
+    known = np.fmax(summary.table["value"].to_numpy(float).reshape(measures, -1), low)
+    scale = np.nan_to_num(known).max(axis=1, keepdims=True)
+    return np.where(high - low <= scale / 4, (low + high) / 2, np.nan)
+
+
+def _dotted(cluster: str, years: Array, values: Array, rough: Array) -> list[dict[str, Any]]:
+    """Carries a line through withheld shares. Left blank, "nearly everyone" would look like no data."""
+    withheld = np.pad(~np.isnan(rough), 1)
+    if not withheld.any():
+        return []
+    joined = np.where(withheld[:-2] | withheld[2:], np.fmax(values, rough), rough)
+    line = {"color": colour_of(cluster), "width": 1.5, "dash": "2px,3px"}
+    return [
+        {
+            "type": "scatter",
+            "mode": "lines",
+            "x": years,
+            "y": joined,
+            "line": line,
+            "hoverinfo": "skip",
+            "showlegend": False,
+        }
+    ]
 
 
 def _band(cluster: str, years: Array, low: Array, high: Array) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def map_figure(
     """Coloured by cluster, or by the column `colour` that `title` describes. `names` is by letter."""
     points = summary.table
     x, y, codes = points["x"].to_numpy(), points["y"].to_numpy(), points["cluster"].cat.codes.to_numpy()
-    size = float(np.clip(330 / np.sqrt(len(points)), 2, 9))
+    size = float(np.clip(270 / np.sqrt(len(points)), 2, 9))
     members = {
         name: np.flatnonzero(codes == code) for code, name in enumerate(points["cluster"].cat.categories)
     }

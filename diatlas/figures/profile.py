@@ -9,7 +9,7 @@ import numpy as np
 from diatlas.figures.style import INK, MUTED, Figure, axis, cluster_tag, figure, label
 from diatlas.summaries.measures import HEADINGS
 from diatlas.summaries.privacy import EVERYONE, Summary
-from diatlas.summaries.wording import estimate, number, quantity, shortened, titled
+from diatlas.summaries.wording import NOTHING, estimate, number, quantity, shortened, titled
 
 STRONGEST = 1.5
 _ROW_HEIGHT = 27
@@ -88,13 +88,16 @@ def _shade(cell: Mapping[Any, Any]) -> float:
 
 
 def _row_label(cell: Mapping[Any, Any]) -> str:
-    return titled(shortened(cell["label"], 36), "" if cell["statistic"] == "share" else cell["unit"])
+    return titled(
+        shortened(cell["label"], 36) + "†" * (cell["statistic"] == "median"),
+        "" if cell["statistic"] == "share" else cell["unit"],
+    )
 
 
 def _hover(cell: Mapping[Any, Any], text: str, names: Mapping[str, str]) -> str:
     whom = "All clusters shown" if cell["cluster"] == EVERYONE else names[cell["cluster"]]
-    if cell["withheld"]:
-        return f"{whom}\n{cell['label']}: withheld, to protect a small group"
+    if text == NOTHING:
+        return f"{whom}\n{cell['label']}: not recorded, or withheld to protect a small group"
     value = text if cell["statistic"] == "share" else f"{cell['statistic']} {quantity(text, cell['unit'])}"
     lines = [whom, f"{cell['label']}: {value}", f"{cell['patients']:,.0f} patients"]
     if not np.isnan(cell["difference"]):

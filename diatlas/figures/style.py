@@ -13,7 +13,7 @@ Figure = dict[str, Any]
 # under simulated protanopia, deuteranopia and tritanopia, among those that show on both white and black.
 CLUSTER_COLOURS = (
     *("#2f7ed8", "#eda229", "#14a085", "#cf4a1f", "#d987b5", "#794992"),
-    *("#00c2ff", "#86553d", "#c2c286", "#0c6d6d", "#619e49", "#92ceaa"),
+    *("#3fc0f5", "#86553d", "#c2c286", "#0c6d6d", "#619e49", "#92ceaa"),
 )
 # Text is recoloured by the style sheet in the dark theme; lines and fills are translucent, and suit both.
 INK = "#1c2430"

@@ -8,7 +8,7 @@ import pandas as pd
 
 from diatlas.summaries.measures import Measure
 from diatlas.summaries.population import Selection, letter
-from diatlas.summaries.privacy import EVERYONE, Summary, protect
+from diatlas.summaries.privacy import EVERYONE, Sacrifice, Summary, blurred, is_small, protect
 from models.analysis import Array
 
 SEXES = {"women": 1.0, "men": 0.0}
@@ -40,36 +40,50 @@ def baseline(selection: Selection) -> Summary:
 
 
 def _summary(selection: Selection, parts: list[dict[str, Any]]) -> Summary:
-    rows = len(selection.clusters) + 1
-    table = pd.DataFrame(
+    totals: dict[str, Sacrifice] = {"sex": "parts", "cluster": "total"}
+    return protect(
+        stacked(parts), selection.population.limit, keys=_KEYS, totals=totals, from_blurred=["difference"]
+    )
+
+
+def stacked(parts: list[dict[str, Any]]) -> pd.DataFrame:
+    """One table from parts of equal length, in which a single value stands for a whole column."""
+    rows = len(parts[0]["patients"])
+    return pd.DataFrame(
         {name: np.concatenate([np.broadcast_to(part[name], rows) for part in parts]) for name in parts[0]}
     )
-    return protect(table, selection.population.limit, keys=_KEYS, totals=("sex", "cluster"))
 
 
 def _compare(selection: Selection, measure: Measure, values: Array, sex: str = EVERYONE) -> dict[str, Any]:
-    k, unit = selection.k, measure.unit(si=selection.si)
+    k, unit, limit = selection.k, measure.unit(si=selection.si), selection.population.limit
     known = np.flatnonzero(~np.isnan(values) & (selection.groups < k))
     groups, values = selection.groups[known], values[known]
     columns = {name: np.full(k + 1, np.nan) for name in ("cases", "value", "sd", "q1", "q3", "difference")}
-    patients, mean, variance, columns["difference"] = _moments(
-        groups, _comparable(measure, values), k, measure
-    )
-    if measure.statistic == "median":
-        for group in [*np.flatnonzero(patients[:k]), *([k] if len(values) else [])]:
-            among = np.sort(values if group == k else values[groups == group])
-            quartiles = sorted_quartiles(among, np.array([0]), np.array([len(among)]))[:, 0]
-            columns["q1"][group], columns["value"][group], columns["q3"][group] = (
-                unit.factor * quartiles + unit.offset
-            )
-    elif measure.statistic == "count":
-        columns["value"] = patients
-    else:
-        columns["value"] = unit.factor * mean + unit.offset
-        if measure.statistic == "share":
-            columns["cases"] = np.rint(np.nan_to_num(mean) * patients)
+    patients = _with_total(np.bincount(groups, minlength=k))
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if measure.statistic == "count":
+            columns["value"] = patients
+        elif measure.statistic == "share":
+            columns["cases"] = _with_total(np.bincount(groups, values, k))
+            columns["value"] = 100 * columns["cases"] / patients
+            cases = _with_total(blurred(columns["cases"][:k], patients[:k], limit))
+            columns["difference"] = _difference(patients, cases, cases, ddof=0)
         else:
-            columns["sd"] = unit.factor * np.sqrt(variance)
+            # Centring keeps the squares small, and a constant's variance at zero.
+            centred = _comparable(measure, values)
+            centre = centred[0] if len(centred) else 0.0
+            sums, squares = (
+                _with_total(np.bincount(groups, (centred - centre) ** power, k)) for power in (1, 2)
+            )
+            columns["difference"] = _difference(patients, sums, squares, ddof=1)
+            if measure.statistic == "median":
+                columns["q1"], columns["value"], columns["q3"] = (
+                    unit.factor * _quartiles(groups, values, k) + unit.offset
+                )
+            else:
+                columns["value"] = unit.factor * (sums / patients + centre) + unit.offset
+                columns["sd"] = unit.factor * np.sqrt(_variance(patients, sums, squares, ddof=1))
+    columns["difference"][is_small(patients[k] - patients, limit)] = np.nan
     shown = [*selection.clusters, k]
     return {
         "measure": measure.name,
@@ -83,25 +97,35 @@ def _compare(selection: Selection, measure: Measure, values: Array, sex: str = E
     } | {name: column[shown] for name, column in columns.items()}
 
 
+def _with_total(per_cluster: Array) -> Array:
+    return np.append(per_cluster, per_cluster.sum()).astype(float)
+
+
 def _comparable(measure: Measure, values: Array) -> Array:
     """Skewed variables are compared on a log scale, where a zero counts as the least value above it."""
     positive = values[values > 0] if measure.statistic == "median" else values[:0]
     return np.log(np.maximum(values, positive.min())) if len(positive) else values
 
 
-def _moments(groups: Array, values: Array, k: int, measure: Measure) -> tuple[Array, Array, Array, Array]:
-    """Count, mean, variance and standardised difference from the rest, per cluster and then for all."""
-    centre = values[0] if len(values) else 0.0  # keeps the squares small, and a constant's variance at zero
-    centred = values - centre
-    sums = np.array([np.bincount(groups, weights, k) for weights in (None, centred, centred**2)], dtype=float)
-    total = sums.sum(axis=1, keepdims=True)
-    own = np.hstack([sums, total])
-    count, first, second = np.stack([own, total - own], axis=1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        mean = first / count
-        variance = np.maximum(second - first * mean, 0) / (count - (measure.statistic != "share"))
-        difference = (mean[0] - mean[1]) / np.sqrt(variance.mean(axis=0))
-    return count[0], mean[0] + centre, variance[0], difference
+def _variance(count: Array, sums: Array, squares: Array, ddof: int) -> Array:
+    variance: Array = np.maximum(squares - sums**2 / count, 0) / (count - ddof)
+    return variance
+
+
+def _difference(count: Array, sums: Array, squares: Array, ddof: int) -> Array:
+    """The standardised difference of each cluster from the rest. The last of each array is the total."""
+    count, sums, squares = (np.array([own, own[-1] - own]) for own in (count, sums, squares))
+    own, rest = sums / count
+    difference: Array = (own - rest) / np.sqrt(_variance(count, sums, squares, ddof).mean(axis=0))
+    return difference
+
+
+def _quartiles(groups: Array, values: Array, k: int) -> Array:
+    quartiles = np.full((3, k + 1), np.nan)
+    for group in range(k + 1):
+        if len(among := np.sort(values if group == k else values[groups == group])):
+            quartiles[:, [group]] = sorted_quartiles(among, np.array([0]), np.array([len(among)]))
+    return quartiles
 
 
 def sorted_quartiles(values: Array, starts: Array, counts: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from diatlas.summaries.comparison import sorted_quartiles
+from diatlas.summaries.comparison import sorted_quartiles, stacked
 from diatlas.summaries.measures import Measure, Series
 from diatlas.summaries.population import Selection, letter
 from diatlas.summaries.privacy import Summary, protect
@@ -26,11 +26,7 @@ def courses(
     `low` and `high` are the quartiles of a median, and otherwise the 95% confidence interval.
     """
     parts = [_course(selection, measure, clock, median) for measure in measures]
-    rows = len(parts[0]["years"])
-    table = pd.DataFrame(
-        {name: np.concatenate([np.broadcast_to(part[name], rows) for part in parts]) for name in parts[0]}
-    )
-    return protect(table, selection.population.limit, keys=_KEYS)
+    return protect(stacked(parts), selection.population.limit, keys=_KEYS)
 
 
 def changes(summary: Summary) -> pd.DataFrame:

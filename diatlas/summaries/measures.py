@@ -55,7 +55,17 @@ class Measure:
     def unit(self, *, si: bool) -> Unit:
         if self.variable and self.variable.levels:  # stored from 0, but read from 1
             return Unit(symbol=f"of {len(self.variable.levels)}", offset=1)
-        return self.variable.unit(si=si) if self.variable else self.plain_unit
+        unit = self.variable.unit(si=si) if self.variable else self.plain_unit
+        if (
+            self.variable and self.variable.declared and self._typical > 0
+        ):  # three significant figures at most
+            decimals = np.clip(2 - np.floor(np.log10(self._typical * unit.factor)), 0, unit.decimals)
+            return unit.model_copy(update={"decimals": int(decimals)})
+        return unit
+
+    @cached_property
+    def _typical(self) -> float:
+        return float(np.nanmedian(np.abs(self.overall)))
 
 
 def patient_measures(patients: pd.DataFrame) -> Iterator[Measure]:

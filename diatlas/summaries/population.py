@@ -76,6 +76,13 @@ class Population:
     def with_role(self, *roles: Role) -> list[Measure]:
         return [measure for role in roles for measure in self.measures.values() if measure.role == role]
 
+    def leading(self) -> Measure:
+        """What a page shows first: HbA1c, or else the measurement with the most measured values."""
+        measured = self.with_role("measurement")
+        return max(
+            measured, key=lambda each: (each.name == "hba1c", len(each.series.value) if each.series else 0)
+        )
+
     def facets(self, k: int) -> list[Facet]:
         partition = self.partitions[k]
         options = {letter(cluster): name for cluster, name in enumerate(partition.names)}

@@ -1,8 +1,8 @@
 """The small-group rule. Every summary passes through `protect` before it is drawn or downloaded."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from models.analysis import Array
 
 Mask = NDArray[np.bool_]
+Sacrifice = Literal["parts", "total"]
 EVERYONE = "all"
 SMALL_GROUP = "small group"
 FEW = "few have it"
@@ -36,8 +37,32 @@ def is_small(patients: ArrayLike, limit: int) -> Mask:
     return (counts > 0) & (counts <= limit)
 
 
+def blurred(cases: Array, patients: Array, limit: int) -> Array:
+    """Counts per group in which each that is withheld becomes the least remarkable that it could be.
+    What is computed from them neither gives a count away nor makes a difference out of nothing."""
+    few, nearly_all = is_small(cases, limit), is_small(patients - cases, limit)
+    low = np.select([few, nearly_all], [1, np.maximum(patients - limit, 0)], cases)
+    high = np.select([few, nearly_all], [np.minimum(limit, patients), patients - 1], cases)
+    expected = patients * (low + high).sum() / max(2 * patients.sum(), 1)
+    counts: Array = np.clip(expected, low, high)
+    return counts
+
+
+def withheld_ranges(summary: Summary) -> tuple[Array, Array]:
+    """The percentages between which each withheld share must lie, and NaN for any other row."""
+    reason, patients = summary.table["withheld"].to_numpy(), summary.table["patients"].to_numpy(float)
+    width = 100 * (summary.limit + 1) / np.maximum(patients, summary.limit + 1)
+    low = np.select([reason == FEW, reason == NEARLY_ALL], [0, 100 - width], np.nan)
+    return low, low + width
+
+
 def protect(
-    table: pd.DataFrame, limit: int, *, keys: Collection[str], totals: Collection[str] = ()
+    table: pd.DataFrame,
+    limit: int,
+    *,
+    keys: Collection[str],
+    totals: Mapping[str, Sacrifice] | None = None,
+    from_blurred: Collection[str] = (),
 ) -> Summary:
     """Blanks the rows that describe `limit` patients or fewer.
 
@@ -46,56 +71,54 @@ def protect(
             who have the thing; too few with it, or too few without, blank the share but not `patients`.
         limit: the largest group that is withheld.
         keys: the columns that name a row. They are never blanked.
-        totals: the keys in which a row named `EVERYONE` is the total of the others. A row that subtraction
-            would give away takes another with it.
+        totals: the keys in which a row named `EVERYONE` is the total of the others, each with what else is
+            blanked where subtraction would give a row away.
+        from_blurred: columns computed from `blurred` counts, which may stay beside a withheld share.
     """
     patients = table["patients"].to_numpy(float)
     cases = table["cases"].to_numpy(float) if "cases" in table else np.full(len(table), np.nan)
     small, few, nearly_all = (is_small(counts, limit) for counts in (patients, cases, patients - cases))
-    blank = small | few | nearly_all
-    if blank.any() and totals:
-        codes = {key: pd.factorize(table[key].to_numpy(), use_na_sentinel=False)[0] for key in keys}
-        sums = [
-            (_sets([codes[key] for key in keys if key != total]), (table[total] == EVERYONE).to_numpy())
-            for total in totals
-        ]
-        uncounted, blank = (_beyond_subtraction(hidden, patients > 0, sums) for hidden in (small, blank))
-        blank |= uncounted
-    else:
-        uncounted = small
-    reason = np.select(
-        [small, uncounted, few, nearly_all, blank], [SMALL_GROUP, GIVES_AWAY, FEW, NEARLY_ALL, GIVES_AWAY], ""
-    )
+    uncounted, blank = small, small | few | nearly_all
+    if totals and blank.any():
+        sums = [_Sum.along(key, table[list(keys)], sacrifice) for key, sacrifice in totals.items()]
+        uncounted = _beyond_subtraction(small, patients > 0, sums)
+        blank = _beyond_subtraction(blank | uncounted, patients > 0, sums)
+    reasons = [SMALL_GROUP, GIVES_AWAY, FEW, NEARLY_ALL, GIVES_AWAY]
+    reason = np.select([small, uncounted, few, nearly_all, blank], reasons, "")
+    rows = {"patients": uncounted} | dict.fromkeys(from_blurred, uncounted | blank & ~few & ~nearly_all)
     columns: dict[Any, Any] = {
-        name: column if name in keys else _blanked(column, uncounted if name == "patients" else blank)
+        name: column if name in keys or not blank.any() else column.mask(rows.get(str(name), blank))
         for name, column in table.items()
     }
     return Summary(pd.DataFrame(columns | {"withheld": reason}), limit)
 
 
-def _blanked(column: "pd.Series[Any]", rows: Mask) -> "pd.Series[Any]":
-    return column.mask(rows) if rows.any() else column
+@dataclass(frozen=True)
+class _Sum:
+    sets: Array
+    """A number for each row, shared by a total and its parts."""
+    is_total: Mask
+    sacrifice: Sacrifice
+
+    @classmethod
+    def along(cls, key: str, names: pd.DataFrame, sacrifice: Sacrifice) -> Self:
+        sets = names.groupby([other for other in names if other != key], dropna=False).ngroup()
+        return cls(sets.to_numpy(), (names[key] == EVERYONE).to_numpy(), sacrifice)
+
+    def count(self, rows: Mask) -> Array:
+        return np.bincount(self.sets, rows)[self.sets]
 
 
-def _sets(codes: list[Array]) -> Array:
-    """A number for each row, shared by those that agree in every code."""
-    numbers: Array = np.unique(np.array(codes), axis=1, return_inverse=True)[1]
-    return numbers
-
-
-def _beyond_subtraction(hidden: Mask, filled: Mask, sums: list[tuple[Array, Mask]]) -> Mask:
-    """Hides more, until no sum has just one row hidden: the other of two parts, or else the total."""
+def _beyond_subtraction(hidden: Mask, filled: Mask, sums: list[_Sum]) -> Mask:
+    """Hides more, until no sum has just one of its rows hidden."""
     before = None
     while before != hidden.sum():
         before = hidden.sum()
-        for sets, is_total in sums:
-            alone = np.bincount(sets, hidden)[sets] == 1
-            parts = filled & ~is_total
-            by_parts = (np.bincount(sets, parts)[sets] == 2) | (
-                np.bincount(sets, hidden & is_total)[sets] > 0
-            )
-            summed = np.bincount(sets, is_total)[sets] > 0
-            hidden = hidden | (alone & summed & np.where(by_parts, parts, is_total))
+        for each in sums:
+            parts = filled & ~each.is_total
+            spare_total = (each.sacrifice == "parts") & (each.count(parts) > 1)
+            others = np.where(spare_total | (each.count(hidden & each.is_total) > 0), parts, each.is_total)
+            hidden = hidden | (each.count(hidden) == 1) & others
     return hidden
 
 

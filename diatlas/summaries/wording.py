@@ -30,7 +30,11 @@ def share(row: Mapping[Any, Any], limit: int) -> str:
         if bound > 50:
             return NOTHING
         return f"<{bound}%" if row["withheld"] == FEW else f">{100 - bound}%"
-    value = row["value"]
+    return percent(row["value"])
+
+
+def percent(value: float) -> str:
+    """Only nobody is 0%, and only everybody 100%."""
     if math.isnan(value):
         return NOTHING
     return "<1%" if 0 < value < 1 else ">99%" if 99 < value < 100 else f"{value:.0f}%"

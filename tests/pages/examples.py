@@ -116,7 +116,7 @@ def example(
         "panel": panel,
         "labels": labels.reset_index(drop=True),
         "clusters": clusters,
-        "traits": clusters[["k", "cluster"]].assign(phrase=f"trait of {name}"),
+        "traits": clusters[["k", "cluster"]].assign(feature=variables[0], phrase=f"trait of {name}"),
         "candidates": pd.DataFrame(
             {"k": ks, "verdict": verdict, "reason": [f"The reason for {k}." for k in ks]}
         ),

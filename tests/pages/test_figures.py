@@ -3,6 +3,7 @@ from itertools import combinations, pairwise
 
 import numpy as np
 import orjson
+import pandas as pd
 import plotly.graph_objects as go
 import pytest
 
@@ -13,6 +14,7 @@ from diatlas.figures.style import CLUSTER_COLOURS, figure
 from diatlas.summaries.comparison import profile
 from diatlas.summaries.courses import courses
 from diatlas.summaries.latent import map_points
+from diatlas.summaries.privacy import protect
 from models.trajectories.settings import MOST_CLUSTERS
 from tests.pages.examples import MARKUP, example, select
 
@@ -99,3 +101,15 @@ def test_every_two_cluster_colours_differ_for_the_colour_blind(vision):
     x, y, z = np.cbrt(np.clip(linear @ np.transpose(vision), 0, 1) @ to_xyz.T).T
     lab = np.column_stack([116 * y, 500 * (x - y), 200 * (y - z)])
     assert min(np.linalg.norm(one - other) for one, other in combinations(lab, 2)) > 12
+
+
+@pytest.mark.parametrize(("others", "own", "dotted"), [(100, 97, 96), (60, 3, 4), (9, 3, None)])
+def test_a_withheld_share_is_dotted_only_where_its_range_is_narrow_on_the_scale(others, own, dotted):
+    cases = np.repeat([others, own], 2)
+    columns = {"label": "Insulin", "cluster": list("AABB"), "years": [0, 1, 0, 1]}
+    summary = protect(
+        pd.DataFrame(columns | {"patients": 100, "cases": cases, "value": cases}), 7, keys=columns
+    )
+    traces = panels_figure(summary, {"A": "A", "B": "B"}, "Years")["data"]
+    found = [decoded(trace["y"]).tolist() for trace in traces if "dash" in trace["line"]]
+    assert found == ([[dotted, dotted]] if dotted else [])

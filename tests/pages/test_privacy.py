@@ -27,7 +27,7 @@ def test_a_share_is_withheld_when_few_have_it_or_few_lack_it():
 
 def test_one_sex_takes_the_other_with_it_but_not_the_total():
     table = pd.DataFrame({"measure": "age", "sex": ["all", "women", "men"], "patients": [50, 3, 47]})
-    safe = protect(table, 7, keys=["measure", "sex"], totals=["sex"]).table
+    safe = protect(table, 7, keys=["measure", "sex"], totals={"sex": "parts"}).table
     assert safe["withheld"].tolist() == ["", SMALL_GROUP, GIVES_AWAY]
     assert safe["patients"].dropna().tolist() == [50]
 
@@ -38,7 +38,7 @@ def test_no_row_or_column_of_a_table_has_just_one_number_missing(counts):
     grid["all"] = grid.sum(axis=1)
     grid.loc["all"] = grid.sum()
     table = grid.rename_axis("cluster").reset_index().melt("cluster", var_name="sex", value_name="patients")
-    safe = protect(table, 7, keys=["cluster", "sex"], totals=["sex", "cluster"]).table
+    safe = protect(table, 7, keys=["cluster", "sex"], totals={"sex": "parts", "cluster": "total"}).table
     assert not safe["patients"].between(1, 7).any()
     for key in ("cluster", "sex"):
         assert safe["patients"].isna().groupby(safe[key]).sum().ne(1).all()

@@ -1,5 +1,7 @@
 """Each summary against plain pandas on the result's own tables."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,8 @@ from diatlas.summaries.comparison import baseline, profile
 from diatlas.summaries.courses import changes, courses
 from diatlas.summaries.facets import Levels, Span, column_facets
 from diatlas.summaries.latent import map_points
+from diatlas.summaries.measures import Measure
+from records.vocabulary.terms import Unit, Variable
 from tests.pages.examples import example, select
 
 MADE = example()
@@ -190,3 +194,33 @@ def test_columns_that_could_name_someone_are_no_filters():
 )
 def test_a_malformed_span_is_dropped(text):
     assert Span("age", "Age", "Age", np.zeros(1)).valid([text]) == []
+
+
+def _with_insulin(cases):
+    """The example, in which the first `cases[c]` patients of each cluster have insulin and nobody else."""
+    place = PATIENTS.groupby("cluster").cumcount()
+    treated = place < PATIENTS["cluster"].map(cases)
+    result = replace(RESULT, panel=RESULT.panel.assign(insulin=RESULT.panel["patient_id"].map(treated)))
+    selection = select((result, PEOPLE))
+    return profile(selection, [selection.population.measures["insulin"]]).table
+
+
+def test_a_withheld_count_leaves_no_trace_in_the_profile():
+    one, seven = (_with_insulin({"A": 60, "B": 40, "C": count}) for count in (1, 7))
+    pd.testing.assert_frame_equal(one, seven)
+    assert one["difference"][2] < -0.5
+
+
+def test_a_rare_drug_sets_no_cluster_apart_because_its_count_is_withheld():
+    assert _with_insulin({"A": 2, "B": 1, "C": 1})["difference"].abs().max() < 0.05
+
+
+def test_a_declared_variable_is_shown_to_three_figures():
+    phosphatase = Variable(name="alp", label="ALP", declared=True, units=[Unit(symbol="U/L", decimals=2)])
+    decimals = [
+        Measure("alp", "ALP", "measurement", "mean", values, values, variable=phosphatase)
+        .unit(si=False)
+        .decimals
+        for values in np.array([[1200.0], [35.0], [0.4]])
+    ]
+    assert decimals == [0, 1, 2]

@@ -25,7 +25,7 @@ def render(view: View) -> Sheet:
     return Sheet(
         finding(selection, summary),
         [portraits(view, summary), _profile(selection, summary), table_one(view), _included(selection)],
-        lead=tag("p.lead", verdict_label(partition.verdict), partition.reason, " ", evidence),
+        lead=tag("p.lead", verdict_label(partition.verdict), tag("span", partition.reason, " ", evidence)),
     )
 
 
@@ -42,7 +42,7 @@ def finding(selection: Selection, summary: Summary) -> str:
         return f"The {shown} shown fall into {len(selection.clusters)} clusters{differ}."
     everyone = f"{selection.population.size:,} patients"
     if selection.partition.verdict == "none":
-        return f"{everyone} form a continuum, cut here into {k} slices{differ}."
+        return f"{everyone} form a continuum, cut here into {k} slices."
     return f"{everyone} fall into {k} {'loose ' * (selection.partition.verdict == 'weak')}clusters{differ}."
 
 
@@ -52,7 +52,7 @@ def _profile(selection: Selection, summary: Summary) -> Card:
     return Card(
         name="profile",
         title="What sets each cluster apart",
-        units="Averages and shares over the whole window",
+        units="Means († medians) and shares over the whole window",
         denominator=f"{selection.patients:,} patients",
         how=(
             "Read down a column to see a cluster. A measurement is first averaged within each patient, from "

@@ -1,7 +1,8 @@
 """A card for each cluster."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,15 @@ from dashboard.page import Card
 from dashboard.view import View
 from diatlas.figures.style import CLUSTER_COLOURS
 from diatlas.summaries.courses import courses
+from diatlas.summaries.measures import Measure
 from diatlas.summaries.population import Selection, letter
 from diatlas.summaries.privacy import Summary
-from diatlas.summaries.wording import estimate, number, quantity
+from diatlas.summaries.wording import NOTHING, estimate, in_sentence, number, percent, quantity
 from models.analysis import Array
 
 STABLE, DISSOLVED = 0.75, 0.5
 _WHO = {"patient.age": "Mean age {:.0f}", "patient.women": "{:.0f}% women"}
+_TRAITS = 3
 _KEY_VALUES = 4
 Row = Mapping[Any, Any]
 
@@ -30,11 +33,12 @@ def portraits(view: View, summary: Summary) -> Card:
     rows = summary.table.to_dict("records")
     traits = result.traits[result.traits["k"] == selection.k].to_dict("records")
     jaccard = result.clusters[result.clusters["k"] == selection.k].set_index("cluster")["jaccard"]
-    sparklines = _sparklines(view)
+    lines = cache(partial(_lines, selection))
     cards = []
-    for cluster in selection.clusters:
+    for at, cluster in enumerate(selection.clusters):
         own = {row["measure"]: row for row in rows if row["cluster"] == letter(cluster)}
-        phrases = [trait["phrase"] for trait in traits if trait["cluster"] == cluster][:4]
+        strongest = [trait for trait in traits if trait["cluster"] == cluster][:_TRAITS]
+        measure = _telling(selection, strongest)
         size = int(selection.sizes[cluster])
         name = tag("h3", selection.partition.names[cluster])
         cards.append(
@@ -44,11 +48,13 @@ def portraits(view: View, summary: Summary) -> Card:
                     "header",
                     badge(cluster),
                     tag(
-                        "div", name, tag("p.caption", f"{size:,} patients · {size / selection.patients:.0%}")
+                        "div",
+                        name,
+                        tag("p.caption", f"{size:,} patients · {percent(100 * size / selection.patients)}"),
                     ),
                 ),
-                tag("ul.traits", (tag("li", phrase) for phrase in phrases)),
-                sparklines.get(cluster) or tag("div"),
+                tag("ul.traits", (tag("li", trait["phrase"]) for trait in strongest)),
+                _sparkline(view, measure, lines(measure), at),
                 _key_values(selection, own),
                 tag("footer", tag("span", _who(own)), _stability(jaccard[cluster])),
                 style={"--colour": CLUSTER_COLOURS[cluster]},
@@ -63,11 +69,11 @@ def portraits(view: View, summary: Summary) -> Card:
         title="The clusters",
         denominator=f"{selection.patients:,} patients",
         how=(
-            "The line is the cluster's course, with the others in grey, all on one scale. Under it are the "
-            "values over the whole window in which it differs most: a bar to the right means higher than in "
-            "the other clusters shown. Stability says how well the cluster is found again in resampled "
-            f"patients, from 0 to 1; {STABLE} or more is stable. Names, traits and stability describe the "
-            "whole cluster, whatever the filters."
+            "The line is the cluster's course in the measurement that marks it most, with the others in "
+            "grey. Under it are the values over the whole window in which it differs most: a bar to the "
+            "right means higher than in the other clusters shown. Stability says how well the cluster is "
+            f"found again in resampled patients, from 0 to 1; {STABLE} or more is stable. Names, traits and "
+            "stability describe the whole cluster, whatever the filters."
         ),
         summary=Summary(summary.table.assign(name=summary.table["cluster"].map(names)), summary.limit),
         body=tag("div.portraits", cards, style={"--columns": columns}),
@@ -81,7 +87,8 @@ def _who(own: Mapping[str, Row]) -> str:
 
 def _key_values(selection: Selection, own: Mapping[str, Row]) -> Tag:
     """The values in which the cluster differs most from the others shown, each with a bar for how much."""
-    known = [row for row in own.values() if row["role"] != "patient" and not math.isnan(row["value"])]
+    limit = selection.population.limit
+    known = [row for row in own.values() if row["role"] != "patient" and estimate(row, 0, limit) != NOTHING]
     known.sort(key=lambda row: -abs(np.nan_to_num(row["difference"])))
     lines = []
     for row in known[:_KEY_VALUES]:
@@ -90,15 +97,17 @@ def _key_values(selection: Selection, own: Mapping[str, Row]) -> Tag:
             "i",
             style={"left": f"{50 + 25 * min(difference, 0):.0f}%", "width": f"{25 * abs(difference):.0f}%"},
         )
-        value = estimate(row, selection.decimals(row["measure"]), selection.population.limit)
+        value = estimate(row, selection.decimals(row["measure"]), limit)
         unit = None if row["statistic"] == "share" else tag("small", quantity("", row["unit"]))
         hint = f"Standardised difference from the other clusters: {number(row['difference'], 2, signed=True)}"
-        lines += [
-            tag("dt", row["label"], title=row["label"]),
-            tag("dd", value, unit),
-            tag("dd.lean", bar, title=hint),
-        ]
-    return tag("dl", lines)
+        lines.append(
+            [
+                tag("dt", row["label"], title=row["label"]),
+                tag("dd", value, unit),
+                tag("dd.lean", bar, title=hint),
+            ]
+        )
+    return tag("dl", (tag("div", line) for line in lines))
 
 
 def _stability(jaccard: float) -> Child:
@@ -109,37 +118,45 @@ def _stability(jaccard: float) -> Child:
     return tag(f"span.stability.{word.lower()}", f"{word} ", tag("span.muted", f"{jaccard:.2f}"), title=hint)
 
 
-def _sparklines(view: View) -> dict[int, Tag]:
-    """The first measurement's course, each cluster's against the others', all on one scale."""
-    selection = view.selection
-    numeric = [measure for measure in selection.population.with_role("measurement") if measure.variable]
-    if not numeric:
-        return {}
-    measure = numeric[0]
-    table = courses(selection, [measure], "study", median=measure.statistic == "median").table
-    values = table["value"].to_numpy(float).reshape(len(selection.clusters), -1)
-    if np.isnan(values).all():
-        return {}
-    low, high = np.nanmin(values), np.nanmax(values)
-    paths = [_path(38 - 36 * (line - low) / (high - low or 1)) for line in values]
-    unit = measure.unit(si=selection.si)
-    address = view.link("trajectories", {**view.shared, "variable": [measure.name]})
-    drawn = {}
-    for cluster, line, path in zip(selection.clusters, values, paths, strict=True):
-        known = line[~np.isnan(line)]
-        ends = " → ".join(number(end, unit.decimals) for end in known[[0, -1]]) if len(known) > 1 else "–"
-        lines = tag("path.others", d="".join(paths)), tag("path", d=path)
-        drawn[cluster] = link(
-            address,
-            tag(
-                "p",
-                tag("span.muted", f"{measure.label} over time"),
-                tag("span", ends, tag("small", quantity("", unit.symbol))),
-            ),
-            tag("svg", lines, viewBox="0 0 100 40", preserveAspectRatio="none", aria_hidden="true"),
-            style="spark",
-        )
-    return drawn
+def _telling(selection: Selection, traits: Sequence[Row]) -> Measure:
+    """The measurement whose course says most about a cluster."""
+    measures = selection.population.measures
+    named = (measures.get(trait["feature"]) for trait in traits)
+    return next(
+        (measure for measure in named if measure and measure.variable), selection.population.leading()
+    )
+
+
+def _lines(selection: Selection, measure: Measure) -> Array:
+    summary = courses(selection, [measure], "study", median=measure.statistic == "median")
+    return summary.table["value"].to_numpy(float).reshape(len(selection.clusters), -1)
+
+
+def _sparkline(view: View, measure: Measure, lines: Array, own: int) -> Tag:
+    """One cluster's course against the others'."""
+    known = lines[own][~np.isnan(lines[own])]
+    if len(known) < 2:
+        return tag("p.muted", f"Too few have {in_sentence(measure.label)} measured to show its course.")
+    low, high = np.nanmin(lines), np.nanmax(lines)
+    paths = [_path(38 - 36 * (line - low) / (high - low or 1)) for line in lines]
+    unit = measure.unit(si=view.si)
+    ends = " → ".join(number(end, unit.decimals) for end in known[[0, -1]])
+    return link(
+        view.link("trajectories", {**view.shared, "variable": [measure.name]}),
+        tag(
+            "p", tag("span.muted", measure.label), tag("span", ends, tag("small", quantity("", unit.symbol)))
+        ),
+        tag(
+            "svg",
+            tag("path.others", d="".join(paths)),
+            tag("path", d=paths[own]),
+            viewBox="0 0 100 40",
+            preserveAspectRatio="none",
+            aria_hidden="true",
+        ),
+        style="spark",
+        title=f"{measure.label} over time",
+    )
 
 
 def _path(heights: Array) -> str:

@@ -13,9 +13,10 @@ from dashboard.view import View
 from diatlas.summaries.comparison import baseline
 from diatlas.summaries.population import Selection
 from diatlas.summaries.privacy import EVERYONE
-from diatlas.summaries.wording import estimate, number
+from diatlas.summaries.wording import NOTHING, estimate, number
 
 NOTABLE = 0.5
+_SIDE_BY_SIDE = 6  # with more clusters, each spread goes under its value
 _CELLS = {"values": "Values", "differences": "Standardised differences"}
 Cell = Mapping[Any, Any]
 
@@ -58,7 +59,9 @@ def table_one(view: View) -> Card:
             "from these measurements."
         ),
         summary=summary,
-        body=table(head, rows, style="table-one"),
+        body=table(
+            head, rows, style="table-one.stacked" if len(selection.clusters) > _SIDE_BY_SIDE else "table-one"
+        ),
         controls=switch("cells", "Cells", _CELLS, shown),
     )
 
@@ -94,7 +97,7 @@ def _cell(selection: Selection, cell: Cell, differences: bool) -> Child:
     elif not math.isnan(cell["q1"]):
         spread = f" ({number(cell['q1'], decimals)}–{number(cell['q3'], decimals)})"
     hint = "Withheld, to protect a small group" if cell["withheld"] else f"{cell['patients']:,.0f} patients"
-    notable = abs(cell["difference"]) >= NOTABLE
+    notable = abs(cell["difference"]) >= NOTABLE and value != NOTHING
     return tag(
         "span", tag("strong", value) if notable else value, spread and tag("small", spread), title=hint
     )
