@@ -1,6 +1,6 @@
 """What the formats do alike to their columns, which are categoricals of text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,13 +8,31 @@ import pandas as pd
 from records.cleaning.dates import DAY, Calendar
 from records.cleaning.ledger import Ledger, Rows
 from records.raw import RawTable
-from records.reader.cells import Array, Column, categorical, codes_of, constant, spread
+from records.reader.cells import Array, Column, categorical, codes_of, constant, header_key, recode, spread
 from records.reader.table import Table
 from records.study import TableSettings
 
 
 def has_columns(table: Table, columns: Iterable[str]) -> bool:
-    return set(columns) <= {header.casefold() for header in table.columns}
+    return set(map(header_key, columns)) <= set(map(header_key, table.columns))
+
+
+def read_columns(
+    table: Table, columns: Sequence[str], keep: Callable[[pd.DataFrame], Array] | None = None
+) -> pd.DataFrame:
+    """`Table.read`, whatever the headers' punctuation, and with OMOP's integers as integers."""
+    spelt = {header_key(header): header for header in table.columns}
+    names = {spelt.get(header_key(name), name): name for name in columns}
+
+    def tidy(rows: pd.DataFrame) -> pd.DataFrame:
+        rows = rows.rename(columns=names)
+        for name in rows.columns:
+            # pandas writes 8507.0 wherever a column has a gap.
+            if name.endswith(("_id", "_of_birth")) and rows[name].cat.categories.str.endswith(".0").any():
+                rows[name] = recode(rows[name], lambda text: text.removesuffix(".0"))
+        return rows
+
+    return tidy(table.read(list(names), (lambda block: keep(tidy(block))) if keep else None))
 
 
 def first_of(first: Column, *others: Column) -> Column:
@@ -49,7 +67,11 @@ def lookup(
 
     for table in tables if len(wanted) else ():
         yield from (
-            table.read([by, *columns], keep)[list(columns)].astype("str").fillna("").to_numpy().tolist()
+            read_columns(table, [by, *columns], keep)[list(columns)]
+            .astype("str")
+            .fillna("")
+            .to_numpy()
+            .tolist()
         )
 
 

@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from records.formats.columns import dates, during_stay, first_of, has_columns, lookup, marked, only
+from records.formats.columns import (
+    dates,
+    during_stay,
+    first_of,
+    has_columns,
+    lookup,
+    marked,
+    only,
+    read_columns,
+)
 from records.formats.concepts import Concepts, known
 from records.raw import Kind, RawTable
 from records.reader.cells import Column, as_text, recode, texts_of
@@ -78,12 +87,12 @@ def read_omop(roles: dict[Table, str]) -> Iterator[RawTable]:
 
     yield from map(_persons, tables("person"))
     for table in tables("death"):
-        rows = table.read(["person_id", "death_date", "death_datetime"])
+        rows = read_columns(table, ["person_id", "death_date", "death_datetime"])
         died = {"death_date": first_of(rows["death_date"], rows["death_datetime"])}
         yield _raw("patients", table, rows, died, {}, register=False)
     yield from _periods(tables("period"))
 
-    events = {table: table.read(_columns(role)) for table, role in roles.items() if role in _EVENTS}
+    events = {table: read_columns(table, _columns(role)) for table, role in roles.items() if role in _EVENTS}
     coded = (rows[name] for rows in events.values() for name in rows.columns if name.endswith("concept_id"))
     concepts = Concepts(tables("concept"), tables("ancestor"), chain.from_iterable(map(texts_of, coded)))
     stays = dict(
@@ -119,7 +128,9 @@ def _raw(
 
 def _persons(table: Table) -> RawTable:
     born = ["year_of_birth", "month_of_birth", "day_of_birth"]
-    rows = table.read(["person_id", "gender_concept_id", "gender_source_value", "birth_datetime", *born])
+    rows = read_columns(
+        table, ["person_id", "gender_concept_id", "gender_source_value", "birth_datetime", *born]
+    )
     year, month, day = (known(rows[name]).astype("str") for name in born)
     spelt = (year + "-" + month + "-" + day).fillna(year + "-" + month)
     columns = {
@@ -134,7 +145,7 @@ def _persons(table: Table) -> RawTable:
 def _periods(tables: Sequence[Table]) -> Iterator[RawTable]:
     """Leaves each person only the first start and the last end, wherever in the files those are."""
     headers = {"entry_date": "observation_period_start_date", "exit_date": "observation_period_end_date"}
-    parts = [table.read(["person_id", *headers.values()]) for table in tables]
+    parts = [read_columns(table, ["person_id", *headers.values()]) for table in tables]
     spans = [
         pd.DataFrame(
             {name: dates(rows[header]) for name, header in headers.items()}, rows["person_id"].astype("str")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from records.formats.columns import during_stay, first_of, has_columns, lookup, marked
+from records.formats.columns import during_stay, first_of, has_columns, lookup, marked, read_columns
 from records.formats.systems import coding_system
 from records.raw import Kind, RawTable
 from records.reader.cells import constant, recode
@@ -57,7 +57,9 @@ def read_synthea(roles: dict[Table, str]) -> Iterator[RawTable]:
             continue
         kind, system, headers = _FILES[role]
         further = ["SYSTEM"] * bool(system) + ["ENCOUNTER"] * (kind == "medications")
-        rows = table.read([*headers.values(), *further]).rename(columns={v: k for k, v in headers.items()})
+        rows = read_columns(table, [*headers.values(), *further]).rename(
+            columns={v: k for k, v in headers.items()}
+        )
         if system:
             rows["system"] = first_of(recode(rows.pop("SYSTEM"), coding_system), constant(system, rows.index))
         if kind == "medications":

@@ -70,7 +70,7 @@ COMPLICATIONS = pd.DataFrame({
 
 # Per cent on each class at the start, if it exists by then. It also weights the choice of the next drug.
 DRUG_USE = pd.DataFrame({
-    "metformin":         (  76,   78,   68,   76,   78,   76,   74),
+    "metformin":         (  76,   78,   65,   76,   78,   76,   74),
     "sulfonylurea":      (  30,   37,   18,   33,   41,   27,   17),
     "glinide":           (   5,    3,    9,    5,    3,    5,    7),
     "alpha_glucosidase": ( 0.8,  0.6,  0.6,  0.8,  0.8,  0.8,  1.0),

@@ -64,7 +64,7 @@ def coded(concept: Concept) -> Coded:
 
 
 class Quantity(Element, frozen=True):
-    value: int | float | str | None = None
+    value: float | str | None = None
     comparator: str | None = None
     unit: str | None = None
     code: str | None = None
@@ -72,7 +72,7 @@ class Quantity(Element, frozen=True):
     def days(self) -> float | None:
         """As a duration or an age."""
         length = _DAYS.get((self.code or self.unit or "").lower().removesuffix("s"))
-        return length * self.value if length and isinstance(self.value, int | float) else None
+        return length * self.value if length and isinstance(self.value, float) else None
 
 
 class Period(Element, frozen=True):

@@ -5,7 +5,7 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain, count
+from itertools import chain
 from typing import IO, NamedTuple
 
 import msgspec
@@ -17,7 +17,6 @@ from records.sources import Member
 MAX_DOCUMENT_BYTES = 2 * 10**9
 """Of one bundle, or one line of NDJSON."""
 
-_LINES = {".ndjson", ".jsonl"}
 _HEAD_BYTES = 2**20
 
 
@@ -44,7 +43,7 @@ _ENTRIES = msgspec.json.Decoder(list[_BundleEntry] | None)
 
 
 def is_json(member: Member) -> bool:
-    return member.suffix in {".json", *_LINES}
+    return member.suffix in {".json", ".ndjson", ".jsonl"}
 
 
 def is_fhir(member: Member) -> bool:
@@ -58,10 +57,11 @@ def documents(member: Member) -> Iterator[list[Entry]]:
         place = member.name
         with _sound(place):
             source = _utf8(stream)
-            lines = ((n, line) for n, line in zip(count(1), _lines(source, place)) if not line.isspace())
+            start = source.tell()
+            lines = ((n, line) for n, line in enumerate(_lines(source, place), 1) if not line.isspace())
             head = [line for line in (next(lines, None), next(lines, None)) if line]
-            if len(head) == 2 and member.suffix not in _LINES and not _is_whole(head[0][1]):
-                source = _utf8(stream)
+            if len(head) == 2 and not _is_whole(head[0][1]):
+                source.seek(start)
                 head = [(1, _within_limit(source.read(MAX_DOCUMENT_BYTES + 1), place))]
         for line, document in chain(head, lines):
             with _sound(f"{place}, line {line}" if len(head) == 2 else place):
@@ -71,7 +71,6 @@ def documents(member: Member) -> Iterator[list[Entry]]:
 
 
 def _utf8(stream: IO[bytes]) -> IO[bytes]:
-    stream.seek(0)
     encoding = json.detect_encoding(stream.read(4))
     stream.seek(len(codecs.BOM_UTF8) if encoding == "utf-8-sig" else 0)
     return stream if encoding.startswith("utf-8") else io.BytesIO(stream.read().decode(encoding).encode())
@@ -90,7 +89,7 @@ def _within_limit(document: bytes, name: str) -> bytes:
 
 
 def _is_whole(line: bytes) -> bool:
-    """Whether this is NDJSON by another name, and not the first line of an indented document."""
+    """Whether this is a line of NDJSON, and not the start of an indented document."""
     try:
         msgspec.json.decode(line, type=Raw)
     except msgspec.DecodeError:

@@ -30,12 +30,13 @@ _TABLES: dict[type[r4.Resource], Kind | None] = {
     r4.Encounter: None,
 }
 _DECODERS = {each.__name__: msgspec.json.Decoder(each) for each in _TABLES}
-_EVENT = ("file", "set_aside", "patient_id", "date")
+_EVENTS = {each.__name__ for each in _TABLES if issubclass(each, r4.Event)}
+_HEAD = ("file", "set_aside", "patient_id", "date")
 _COLUMNS = {
     "patients": ("file", "set_aside", "patient_id", "sex", "birth_date", "death_date", "deceased"),
-    "measurements": (*_EVENT, "variable", *CODED[1:], "value", "censored", "unit", "unit_2"),
-    "diagnoses": (*_EVENT, *CODED, "end_date"),
-    "medications": (*_EVENT, *CODED, "end_date", "days_supply", "ongoing", "inpatient", "encounter"),
+    "measurements": (*_HEAD, "variable", *CODED[1:], "value", "censored", "unit", "unit_2"),
+    "diagnoses": (*_HEAD, *CODED, "end_date"),
+    "medications": (*_HEAD, *CODED, "end_date", "days_supply", "ongoing", "inpatient", "encounter"),
 }
 
 
@@ -57,7 +58,7 @@ def read_fhir(files: Sequence[Member]) -> Iterator[RawTable]:
         for entries in documents(member):
             try:
                 extract.add(label, entries)
-            except UnicodeError as error:
+            except (msgspec.DecodeError, UnicodeError) as error:
                 raise InputError(f"{member.name} is not in UTF-8, which FHIR requires.") from error
     yield from extract.tables()
 
@@ -71,28 +72,21 @@ class _Extract:
 
     def add(self, file: str, entries: list[Entry]) -> None:
         urls: dict[str, str] = {}
-        events = []
-        for entry in entries:
+        # What is referred to comes first, so that each event can be decoded, used and dropped in turn.
+        for entry in sorted(entries, key=lambda entry: entry.type in _EVENTS):
             resource = self._decode(file, entry)
             if isinstance(resource, r4.Event):
-                events.append((entry.number, resource))
+                place = _place(resource, file, entry.number, urls)
+                if self._must_wait(resource, place):
+                    self._later.append((resource, place))
+                else:
+                    self._add_event(resource, place)
             elif resource:
                 key = f"{entry.type}/{resource.id}" if resource.id is not None else entry.url or ""
                 urls[entry.url or key] = key
                 self._directory.add(resource, key, entry.url)
                 if isinstance(resource, r4.Patient):
                     self._add_patient(resource, id_in(key), file, entry.number)
-        for number, event in events:
-            subject = event.subject.target("Patient", urls)
-            visit, drug = event.encounter, None
-            if isinstance(event, r4.DrugEvent):
-                visit, drug = visit or event.context, event.medication_reference.target("Medication", urls)
-            origin = _origin(number, event, subject)
-            place = _Place(file, origin, subject, visit.target("Encounter", urls) if visit else None, drug)
-            if self._must_wait(event, place):
-                self._later.append((event, place))
-            else:
-                self._add_event(event, place)
 
     def _decode(self, file: str, entry: Entry) -> r4.Resource | None:
         if entry.type not in _DECODERS:
@@ -191,6 +185,14 @@ def _end_undated_deaths(frames: dict[type[r4.Resource], pd.DataFrame]) -> tuple[
     return (
         f"Patients who are deceased, with no date: {dead.nunique():,}. Each leaves at their last record.",
     )
+
+
+def _place(event: r4.Event, file: str, number: int, urls: dict[str, str]) -> _Place:
+    subject, visit, drug = event.subject.target("Patient", urls), event.encounter, None
+    if isinstance(event, r4.DrugEvent):
+        visit, drug = visit or event.context, event.medication_reference.target("Medication", urls)
+    encounter = visit.target("Encounter", urls) if visit else None
+    return _Place(file, _origin(number, event, subject), subject, encounter, drug)
 
 
 def _origin(number: int, resource: r4.Resource, subject: str | None) -> Origin:

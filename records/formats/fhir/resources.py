@@ -170,7 +170,7 @@ class Dosage(Element, frozen=True):
 class Supply(Element, frozen=True):
     validity_period: Period = Period()
     expected_supply_duration: Quantity = Quantity()
-    number_of_repeats_allowed: int = 0
+    number_of_repeats_allowed: float = 0
 
 
 class Course(NamedTuple):

@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from records.reader.cells import from_blocks
-from records.reader.table import encoded
+from records.reader.cells import as_text
 
 _BLOCK_ROWS = 20_000
 
@@ -34,7 +33,7 @@ class Rows:
             pd.DataFrame({"identity": identity, "updated": np.array(updated, float)}, list(number))
         )
         for blocks, cells in zip(self._blocks.values(), zip(*rows, strict=True), strict=True):
-            blocks.append(encoded(cells))
+            blocks.append(pa.array(cells, pa.string()).dictionary_encode())
         self._waiting.clear()
 
     def frame(self) -> pd.DataFrame:
@@ -43,7 +42,10 @@ class Rows:
         if not self._origins:
             return pd.DataFrame()
         origins = pd.concat(self._origins)
-        columns = {name: from_blocks(self._blocks.pop(name)) for name in list(self._blocks)}
+        columns = {
+            name: as_text(pa.chunked_array(self._blocks.pop(name)).to_pandas()).array
+            for name in list(self._blocks)
+        }
         latest = origins.groupby("identity", sort=False)["updated"].transform("max")
         superseded = origins["updated"].to_numpy() < latest.to_numpy()
         return pd.DataFrame({**columns, "superseded": superseded}, origins.index, copy=False)

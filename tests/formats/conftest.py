@@ -1,0 +1,17 @@
+import pytest
+
+from records.reading import read_records
+
+
+@pytest.fixture
+def read(tmp_path_factory):
+    """Reads a new folder of these files, each given as text or bytes."""
+
+    def read(files):
+        folder = tmp_path_factory.mktemp("extract")
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_records(folder)
+
+    return read

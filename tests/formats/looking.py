@@ -1,0 +1,15 @@
+"""Results in a form that is short to compare."""
+
+
+def cells(table, columns):
+    """Rows as tuples, with dates as text and None for what is missing."""
+    table = table[columns.split()].copy()
+    for name in table.select_dtypes("datetime"):
+        table[name] = table[name].dt.strftime("%Y-%m-%d")
+    rows = table.astype(object).where(table.notna(), None).itertuples(index=False, name=None)
+    return [row if len(row) > 1 else row[0] for row in rows]
+
+
+def set_aside(reading):
+    notes = reading.quality.notes
+    return notes[notes["outcome"] == "set aside"].groupby("reason")["rows"].sum().to_dict()
