@@ -3,6 +3,7 @@ import io
 import pandas as pd
 import pytest
 
+from records.vocabulary.standard import standard_vocabulary
 from tests.formats.looking import cells, set_aside
 
 PERSON = "person_id,gender_concept_id,year_of_birth\n1,8532,1950\n"
@@ -121,6 +122,27 @@ def test_cover(omop, row, end, inpatient):
     visits = "visit_occurrence_id,visit_concept_id,visit_end_date\n1,9201,2015-01-05\n2,9202,2015-03-01\n"
     records = omop(drug_exposure=f"{DRUG}1,2015-01-01,1503297,,{row}\n", visit_occurrence=visits).records
     assert cells(records.medications, "end_date inpatient") == [(end, inpatient)]
+
+
+@pytest.mark.parametrize(
+    ("header", "table", "column"),
+    [(CONDITION, "diagnoses", "condition"), (DRUG, "medications", "drug_class")],
+)
+def test_a_descendant_means_what_its_ancestor_means(omop, header, table, column):
+    vocabulary = standard_vocabulary()
+    drugs = [
+        each for drugs in vocabulary.drug_classes.values() for each in (drugs, *drugs.ingredients.values())
+    ]
+    terms = (
+        drugs if table == "medications" else [each for each in vocabulary.conditions.values() if each.phrases]
+    )
+    concepts = {concept for term in terms for concept in term.codes.omop}
+    ancestors = "ancestor_concept_id,descendant_concept_id\n" + "".join(f"{c},{c}000\n" for c in concepts)
+    rows = "".join(f"{c},2015-01-01,{c}\n{c},2016-01-01,{c}000\n" for c in concepts)
+    found = getattr(omop(person="", events=header + rows, concept_ancestor=ancestors).records, table)
+    own, inherited = (set(cells(rows, f"patient_id {column}")) for _, rows in found.groupby("date"))
+    assert len(own) > 40
+    assert own == inherited
 
 
 def test_people(omop):
