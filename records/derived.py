@@ -1,14 +1,18 @@
 """BMI from weight and height, and eGFR from creatinine."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 
 from records.cleaning.dates import DAY
+from records.cleaning.events import take_columns
 from records.reader.cells import Array, codes_of, texts_of
 from records.tables import DAYS_PER_YEAR
 from records.vocabulary.terms import Vocabulary
 
 ADULT = 18
+_COLUMNS = ["patient_id", "date", "variable", "value", "censored", "derived", "code"]
 _CKD_EPI = {
     # For women and then men: the scale, the exponent below the knot. For both: above the knot, and per year.
     "ckd_epi_2021": ((142 * 1.012, 142), (-0.241, -0.302), -1.200, 0.9938),
@@ -26,10 +30,15 @@ def ckd_epi(creatinine: Array, age: Array, female: Array, equation: str = "ckd_e
 def with_derived(
     measurements: pd.DataFrame, patients: pd.DataFrame, vocabulary: Vocabulary, equation: str
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The measurements with the column `derived` and the derived rows, and sentences on what was done."""
+    """The measurements with the column `derived` and the derived rows, and sentences on what was done.
+
+    The frame that is passed in is used up.
+    """
     table = _Measurements(measurements, patients)
-    bmi, same_bmi = _bmi(table, vocabulary)
-    egfr, reported, lacking = _egfr(table, vocabulary, equation)
+    with ThreadPoolExecutor(1) as beside:
+        pending = beside.submit(_bmi, table, vocabulary)
+        egfr, reported, lacking = _egfr(table, vocabulary, equation)
+    bmi, same_bmi = pending.result()
     sentences = []
     if len(reported):
         sentences.append(
@@ -39,19 +48,29 @@ def with_derived(
         sentences.append(f"No eGFR is derived from {lacking:,} creatinine values, for want of a sex or an adult age.")
 
     # Each derived row starts as a copy of its source, and goes where its own variable sorts on that day.
-    new = pd.concat([bmi, egfr]).sort_values(["key", "value"], kind="stable")
-    stay = np.delete(np.arange(len(measurements)), np.concatenate([same_bmi, reported]))
-    places = np.searchsorted(table.key[stay], new["key"])
-    result = measurements.take(np.insert(stay, places, new.index)).reset_index(drop=True)
-    derived = np.zeros(len(result), bool)
-    derived[places + np.arange(len(new))] = True
-    if len(new):
-        result.loc[derived, "variable"] = pd.Categorical.from_codes(new["key"] % table.variables, dtype=result["variable"].dtype)
-        result.loc[derived, "value"] = new["value"].to_numpy()
-        result.loc[derived, "censored"] = new["censored"].to_numpy()
-        result.loc[derived, "code"] = None
-    result.insert(5, "derived", derived)
-    return result, sentences
+    new = pd.concat([bmi, egfr]).sort_values("key", kind="stable")
+    dropped = np.sort(np.concatenate([same_bmi, reported]))
+    places = np.searchsorted(table.key, new["key"])
+    places += np.arange(len(new)) - np.searchsorted(dropped, places)
+    derived = np.zeros(len(measurements) - len(dropped) + len(new), bool)
+    derived[places] = True
+    variables = table.variables
+    del table
+    if not len(new):
+        return measurements.assign(derived=derived)[_COLUMNS], sentences
+    columns = take_columns(measurements, _sources(derived, dropped, new.index))
+    columns["variable"][places] = pd.Categorical.from_codes(new["key"] % variables, dtype=columns["variable"].dtype)
+    columns["value"][places], columns["censored"][places] = new["value"], new["censored"]
+    columns["code"][places] = None
+    return pd.DataFrame(columns | {"derived": derived}, copy=False)[_COLUMNS], sentences
+
+
+def _sources(derived: Array, dropped: Array, origins: pd.Index) -> Array:
+    """For each row of the result, the row that it is copied from."""
+    sources = np.empty(len(derived), int)
+    sources[derived] = origins
+    sources[~derived] = np.delete(np.arange(len(derived) - len(origins) + len(dropped), dtype=np.uint32), dropped)
+    return sources
 
 
 class _Measurements:
@@ -59,8 +78,9 @@ class _Measurements:
         self._all, self._patients = measurements, patients
         self.names = texts_of(measurements["variable"])
         self.variables = len(self.names)
-        days = measurements["date"].to_numpy().view(np.int64) // 86400 + 2**19
-        self.key = ((codes_of(measurements["patient_id"]).astype(np.int64) << 20) + days) * self.variables
+        self.key = np.left_shift(codes_of(measurements["patient_id"]), 20, dtype=np.int64)
+        self.key += measurements["date"].to_numpy().view(np.int64) // 86400 + 2**19
+        self.key *= self.variables
         self.key += codes_of(measurements["variable"])
         """Sorted, and the same for one patient's values of one variable on one day."""
 

@@ -16,10 +16,8 @@ def build_exposure(medications: pd.DataFrame, timeline: pd.DataFrame, settings: 
     """Cover is the days supplied, or else the class's median refill interval, plus the days of grace."""
     last = timeline["end"].to_numpy()[codes_of(medications["patient_id"])]
     counts = (medications["drug_class"].notna() & ~medications["inpatient"] & (medications["date"] <= last)).to_numpy()
-    issues, last = medications[counts], last[counts]
-    day = issues["date"].to_numpy().view(np.int64) // 86400
-    order, _ = sort_order([codes_of(issues["patient_id"]), codes_of(issues["drug_class"]), day])
-    issues, last = issues.take(order).reset_index(drop=True), last[order]
+    order, _ = sort_order([medications[name] for name in ("patient_id", "drug_class", "date")], counts)
+    issues, last = medications.take(order).reset_index(drop=True), last[order]
     patient, drug, start = codes_of(issues["patient_id"]), codes_of(issues["drug_class"]), issues["date"]
     opens = np.append(True, (patient[1:] != patient[:-1]) | (drug[1:] != drug[:-1]))[: len(issues)]
 

@@ -11,6 +11,8 @@ from records.cleaning.ledger import Ledger, Rows
 from records.quality import Overview, Quality
 from records.reader.cells import Array, codes_of
 from records.tables import Records
+from records.threads import in_threads
+from records.vocabulary.terms import Variable
 
 _BINS = 30
 _QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
@@ -67,46 +69,62 @@ def _found(events: pd.DataFrame, table: str, column: str) -> list[tuple[str, str
 
 
 def _distributions(records: Records) -> tuple[list[Any], list[Any], list[Any]]:
-    variables, histograms, coverage = [], [], []
-    table, code = records.measurements, codes_of(records.measurements["variable"])
-    order = np.argsort(code, kind="stable")
-    groups = np.split(order, np.cumsum(np.bincount(code, minlength=len(records.vocabulary.variables))))
-    year = _years(table["date"].to_numpy())
-    entered, left = (_years(records.timeline[name].to_numpy()) for name in ("entry", "end"))
-    years = np.arange(year.min(), year.max() + 1) if len(year) else year
-    followed = np.array([np.count_nonzero((entered > 0) & (entered <= each) & (each <= left)) for each in years])
-    for variable, at in zip(records.vocabulary.variables.values(), groups, strict=False):
+    """The rows of `Quality.variables`, `.histograms` and `.coverage`."""
+    table = records.measurements
+    if table.empty:
+        return [], [], []
+    code, patient = codes_of(table["variable"]), codes_of(table["patient_id"])
+    date, value, censored, derived = (table[name].to_numpy() for name in ("date", "value", "censored", "derived"))
+    calendar = _Years(date.view(np.int64), records.timeline)
+
+    def describe(position: int, variable: Variable) -> tuple[list[Any], list[Any], list[Any]]:
+        at = np.flatnonzero(code == position)
         if not len(at):
-            continue
-        patient, when, values = codes_of(table["patient_id"])[at], year[at], np.sort(table["value"].to_numpy()[at])
-        new = np.append(True, patient[1:] != patient[:-1])
-        flags = (np.count_nonzero(table[name].to_numpy()[at]) for name in ("censored", "derived"))
-        quantiles = np.interp(np.array([*_QUANTILES.values()]) * (len(at) - 1), np.arange(len(at)), values)
-        variables.append((variable.name, len(at), np.count_nonzero(new), *flags, *quantiles))
+            return [], [], []
+        who, values = patient[at], np.sort(value[at])
+        quantiles = np.array([*_QUANTILES.values()]) * (len(at) - 1)
+        below, above = values[np.floor(quantiles).astype(int)], values[np.ceil(quantiles).astype(int)]
+        counts = len(at), 1 + np.count_nonzero(who[1:] != who[:-1]), np.count_nonzero(censored[at]), np.count_nonzero(derived[at])
+        return (
+            [(variable.name, *counts, *(below + (above - below) * (quantiles % 1)))],
+            [(variable.name, *row) for row in _histogram(variable, values)],
+            [(variable.name, *row) for row in calendar.coverage(who, date[at])],
+        )
 
-        if variable.kind != "numeric":
-            edges = np.arange((len(variable.levels) or 2) + 1) - 0.5
-        else:
-            space = np.geomspace if variable.skewed and values[0] > 0 else np.linspace
-            edges = np.unique(space(values[0], values[-1], _BINS + 1))
-            edges = edges if len(edges) > 1 else edges + np.array([-0.5, 0.5])
-        sizes = np.diff([0, *np.searchsorted(values, edges[1:-1]), len(at)])
-        histograms += [(variable.name, *row) for row in zip(sizes, edges[:-1], edges[1:], strict=True)]
-
-        once = np.flatnonzero(new | np.append(True, when[1:] != when[:-1]))
-        patient, when = patient[once], when[once]
-        inside = (entered[patient] <= when) & (when <= left[patient])
-        measured = np.bincount(when[inside] - years[0], minlength=len(years))
-        coverage += [(variable.name, y, n, m, 1 - m / n) for y, n, m in zip(years, followed, measured, strict=True) if n]
+    described = list(in_threads(lambda each: describe(*each), enumerate(records.vocabulary.variables.values())))
+    variables, histograms, coverage = ([row for each in described for row in each[part]] for part in range(3))
     return variables, histograms, coverage
 
 
-def _years(dates: Array) -> Array:
-    """0 where the date is missing. Through a table of days, which is several times faster than the calendar."""
-    known = ~np.isnat(dates)
-    days = dates[known].view(np.int64) // 86400
-    years = np.zeros(len(dates), np.int16)
-    if len(days):
-        calendar = np.arange(days.min(), days.max() + 1).astype("datetime64[D]").astype("datetime64[Y]")
-        years[known] = (calendar.astype(int) + 1970).astype(np.int16).take(days - days.min())
-    return years
+def _histogram(variable: Variable, values: Array) -> Iterator[tuple[int, float, float]]:
+    """Of sorted values."""
+    if variable.kind != "numeric":
+        edges = np.arange((len(variable.levels) or 2) + 1) - 0.5
+    else:
+        space = np.geomspace if variable.skewed and values[0] > 0 else np.linspace
+        edges = np.unique(space(values[0], values[-1], _BINS + 1))
+        edges = edges if values[0] < values[-1] else values[0] + np.array([-0.5, 0.5])
+    sizes = np.diff([0, *np.searchsorted(values, edges[1:-1]), len(values)])
+    return zip(sizes, edges[:-1], edges[1:], strict=True)
+
+
+class _Years:
+    """The calendar years of the measurements, and who is followed in each."""
+
+    def __init__(self, seconds: Array, timeline: pd.DataFrame) -> None:
+        self._first_day = seconds.min() // 86400
+        days = np.arange(self._first_day, seconds.max() // 86400 + 1).astype("datetime64[D]")
+        # A table of days is several times faster than the calendar.
+        self._year_of = (days.astype("datetime64[Y]").astype(int) + 1970).astype(np.int16)
+        self._entered, self._left = (timeline[name].dt.year.to_numpy(np.float32) for name in ("entry", "end"))
+        self._years = np.unique(self._year_of)
+        self._followed = [np.count_nonzero((self._entered <= year) & (year <= self._left)) for year in self._years]
+
+    def coverage(self, patient: Array, date: Array) -> list[tuple[int, int, int, float]]:
+        year = self._year_of[date.view(np.int64) // 86400 - self._first_day]
+        once = np.flatnonzero(np.append(True, (patient[1:] != patient[:-1]) | (year[1:] != year[:-1])))
+        patient, year = patient[once], year[once]
+        inside = (self._entered[patient] <= year) & (year <= self._left[patient])
+        measured = np.bincount(year[inside] - self._years[0], minlength=len(self._years))
+        rows = zip(self._years, self._followed, measured, strict=True)
+        return [(year, followed, some, 1 - some / followed) for year, followed, some in rows if followed]

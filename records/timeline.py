@@ -108,12 +108,12 @@ def _types(diagnoses: pd.DataFrame, patients: int) -> Array:
 
 def _last_event(columns: list["pd.Series[pd.Timestamp]"]) -> tuple[np.datetime64, int]:
     """The extract's last day, and the number of stray events after it. One mistyped year must not move it."""
-    days = np.concatenate([column.to_numpy(NO_DATE.dtype).view(np.int64) // 86400 for column in columns])
-    if not len(days):
+    seconds = [column.to_numpy(NO_DATE.dtype).view(np.int64) for column in columns if len(column)]
+    if not seconds:
         return NO_DATE, 0
-    origin = days.min()
-    counts = np.bincount(days - origin)
+    origin, end = min(each.min() for each in seconds) // 86400, max(each.max() for each in seconds) // 86400
+    counts = np.sum([np.bincount(each // 86400 - origin, minlength=end - origin + 1) for each in seconds], axis=0)
     busy = np.flatnonzero(counts)
-    later = len(days) - np.cumsum(counts[busy])
-    last = np.argmax((np.append(np.diff(busy), np.inf) > _STRAY_GAP) & (later <= _STRAY_SHARE * len(days)))
-    return np.datetime64(int(busy[last] + origin) * 86400, "s"), int(later[last])
+    later = counts.sum() - np.cumsum(counts[busy])
+    last = np.argmax((np.append(np.diff(busy), np.inf) > _STRAY_GAP) & (later <= _STRAY_SHARE * counts.sum()))
+    return np.datetime64(int(origin + busy[last]) * 86400, "s"), int(later[last])

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from records.cleaning.ledger import Rows
-from records.reader.cells import Array, Column, categorical, codes_of, recode, texts_of
+from records.reader.cells import Array, Column, categorical, codes_of, narrowest, recode, texts_of
 from records.vocabulary.matching import system_of
 
 MatchT = TypeVar("MatchT")
@@ -28,11 +28,13 @@ class Coded(Generic[MatchT]):
     """Whether this is not the row's first choice of code."""
 
     def per_row(self, per_entry: Any, missing: Any, dtype: Any = None) -> Array:
-        return np.array([*per_entry, missing], dtype).take(self.entry)
+        return np.array([*per_entry, missing], dtype)[self.entry]
 
     def text(self, per_entry: list[str] | list[str | None]) -> pd.Categorical:
         codes, texts = pd.factorize(np.array(per_entry, object))
-        return categorical(self.per_row(codes, -1, np.int32), texts)
+        if not len(texts):
+            return categorical(np.full(len(self.entry), -1, np.int8), [])
+        return categorical(self.per_row(codes, -1, narrowest(len(texts))), texts)
 
 
 def look_up(
@@ -46,22 +48,22 @@ def look_up(
             continue
         stated = systems if column == name and systems is not None else recode(rows[system], system_of)
         texts, names = texts_of(rows[column]), [None, *texts_of(stated)]
-        here = left & (codes_of(rows[column]) >= 0)
-        pairs = codes_of(rows[column])[here].astype(np.int32) * len(names) + (codes_of(stated)[here] + 1)
-        present = np.zeros(len(texts) * len(names), bool)
-        present[pairs] = True
-        first = len(coded.codes)
-        for pair in np.flatnonzero(present):
-            code, known = texts[pair // len(names)], names[pair % len(names)]
+        here, pairs = left & (codes_of(rows[column]) >= 0), codes_of(rows[column])
+        if len(names) > 1:
+            pairs = pairs.astype(np.int32) * len(names) + (codes_of(stated) + 1)
+        entry, known = np.full((len(texts) + 1) * len(names), -1, np.int32), np.zeros((len(texts) + 1) * len(names), bool)
+        known[pairs[here]] = True
+        for pair in np.flatnonzero(known):
+            code, its_system = texts[pair // len(names)], names[pair % len(names)]
+            entry[pair], found = len(coded.codes), match(code, its_system)
+            known[pair] = bool(found)
             coded.codes.append(code)
-            coded.systems.append(known)
-            coded.matches.append(match(code, known))
+            coded.systems.append(its_system)
+            coded.matches.append(found)
             coded.fallback.append(column != name)
-        entry = (np.cumsum(present, dtype=np.int32) + (first - 1)).take(pairs)
-        found = np.array([bool(each) for each in coded.matches], bool).take(entry)
-        before = coded.entry[here]
-        coded.entry[here] = np.where(found | (before < 0), entry, before)
-        left[here] = ~found
+        recognised = here & known[pairs]
+        np.copyto(coded.entry, entry[pairs], where=recognised | (here & (coded.entry < 0)))
+        left &= ~recognised
     rows.set_aside(coded.entry < 0, name, "no code")
     _tally(rows, coded, np.flatnonzero(left & rows.kept))
     return coded

@@ -1,14 +1,17 @@
 """Joins the tables of one kind: within each patient's life, sorted, and each event once."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from records.cleaning.dates import DAY
 from records.cleaning.ledger import Rows, concat
-from records.reader.cells import Array, codes_of
+from records.reader.cells import Array, Column, codes_of
+from records.threads import in_threads
 
+_CACHED_ROWS = 2**16
 _ROUNDING = 0.015
 """How far one result can differ from itself, when a laboratory rounds it in each of two units."""
 
@@ -24,18 +27,17 @@ def join_events(
     born, died = patients["birth_date"].to_numpy(), patients["death_date"].to_numpy()
     for rows, frame in parts if len(patients) else ():
         patient, date = frame["patient_id"].to_numpy(), frame[when].to_numpy()
-        rows.set_aside(date >= (died + DAY).take(patient), when, "after the patient's death")
+        rows.set_aside(date >= (died + DAY)[patient], when, "after the patient's death")
         # A birth is often known only to the year.
-        rows.set_aside(date < (born - 366 * DAY).take(patient), when, "before the patient's birth")
+        rows.set_aside(date < (born - 366 * DAY)[patient], when, "before the patient's birth")
     events = concat([frame for _, frame in parts])
     for name in events.select_dtypes("category").columns.difference(["variable"]):
         events[name] = events[name].cat.reorder_categories(events[name].cat.categories.sort_values())
 
-    kept = np.flatnonzero(np.concatenate([rows.kept for rows, _ in parts]))
-    order, tied = sort_order([_sortable(events[name], when == "date")[kept] for name in ("patient_id", when, *keys)])
-    order = kept[order]
+    kept = np.concatenate([rows.kept for rows, _ in parts])
+    order, tied = sort_order([events[name] for name in ("patient_id", when, *keys)], kept)
     in_tie = np.flatnonzero(tied | np.append(tied[1:], False))
-    values = [_sortable(events[name].iloc[order[in_tie]], True) for name in ties]
+    values = [_sortable(events[name].iloc[order[in_tie]]) for name in ties]
     within = np.lexsort([*reversed(values), np.cumsum(~tied[in_tie])])
     order[in_tie] = order[in_tie][within]
     again = tied[in_tie]
@@ -50,36 +52,60 @@ def join_events(
         _set_aside(parts, order[echoes], "value", "the same result as another row, in another unit")
         once[echoes] = False
         del events["converted"]
-    return events.take(order[once]).reset_index(drop=True)
+    order = order[once]
+    return pd.DataFrame(take_columns(events, order), copy=False)
 
 
-def sort_order(keys: Sequence[Array]) -> tuple[Array, Array]:
-    """The stable order by integer keys, and for each sorted row whether it ties with the one before."""
-    size = len(keys[0])
-    if not size:
+def take_columns(frame: pd.DataFrame, positions: Array) -> dict[str, Any]:
+    """These rows of each column, as new arrays. Empties the frame as it goes, to hold little twice."""
+
+    def take(column: Column) -> Any:
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            return pd.Categorical.from_codes(codes_of(column).take(positions), dtype=column.dtype, validate=False)
+        return column.to_numpy().take(positions)
+
+    names = list(frame.columns)
+    return dict(zip(names, in_threads(take, (frame.pop(name) for name in names)), strict=True))
+
+
+def sort_order(keys: Sequence[Column], kept: Array) -> tuple[Array, Array]:
+    """The kept rows in stable order, and for each whether its keys are those of the one before.
+
+    Sorting plain integers, with the row number in their last bits, is several times faster than argsort.
+    """
+    if not kept.any():
         return np.empty(0, int), np.empty(0, bool)
-    lows = [int(key.min()) for key in keys]
-    bits = [(int(key.max()) - low).bit_length() for key, low in zip(keys, lows, strict=True)]
-    if sum(bits) + size.bit_length() > 63:
-        order = np.lexsort(keys[::-1])
-        return order, np.append(False, np.logical_and.reduce([np.diff(key[order]) == 0 for key in keys]))
-    # Sorting plain integers, with the row number in their last bits, is several times faster than argsort.
-    packed = np.zeros(size, np.int64)
-    for key, low, width in zip((*keys, np.arange(size)), (*lows, 0), (*bits, size.bit_length()), strict=True):
-        packed <<= width
-        packed += key
-        packed -= low
+    values = [_sortable(key) for key in keys]
+    steps = [86400 if key.name == "date" else 1 for key in keys]
+    lows = [int(value.min(where=kept, initial=value.max())) for value in values]
+    bits = [((int(value.max()) - low) // step).bit_length() for value, low, step in zip(values, lows, steps, strict=True)]
+    row_bits = len(kept).bit_length()
+    if sum(bits) + row_bits > 63:
+        order = np.lexsort(values[::-1])
+        order = order[kept[order]]
+        return order, np.append(False, np.logical_and.reduce([np.diff(value[order]) == 0 for value in values]))
+    packed = np.empty(len(kept), np.int64)
+
+    def pack(first: int) -> None:
+        part = slice(first, first + _CACHED_ROWS)
+        key = np.zeros(len(packed[part]), np.int64)
+        for value, low, step, width in zip(values, lows, steps, bits, strict=True):
+            key = (key << width) + (value[part].astype(np.int64) - low) // step
+        packed[part] = np.where(kept[part], (key << row_bits) + np.arange(first, first + len(key)), -1)
+
+    list(in_threads(pack, range(0, len(kept), _CACHED_ROWS)))
     packed.sort()
-    order = packed & ((1 << size.bit_length()) - 1)
-    packed >>= size.bit_length()
-    return order, np.append(False, packed[1:] == packed[:-1])
+    order = packed[len(kept) - np.count_nonzero(kept) :]
+    tied = np.append(False, (order[1:] ^ order[:-1]) < (1 << row_bits))
+    order &= (1 << row_bits) - 1
+    return order, tied
 
 
-def _sortable(column: "pd.Series[object]", whole_days: bool) -> Array:
+def _sortable(column: Column) -> Array:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return codes_of(column)
     values = column.to_numpy()
-    return values.view(np.int64) // (86400 if whole_days else 1) if values.dtype.kind == "M" else values
+    return values.view(np.int64) if values.dtype.kind == "M" else values
 
 
 def _in_both_units(events: pd.DataFrame, tied: Array) -> Array:

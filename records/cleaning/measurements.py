@@ -10,7 +10,7 @@ from records.cleaning.codes import Coded, look_up
 from records.cleaning.ledger import Rows
 from records.cleaning.numbers import is_filled, read_censoring, read_numbers, yes_or_no
 from records.cleaning.units import to_canonical
-from records.reader.cells import Array, Column, arrow_texts, categorical, constant, recode, spread, texts_of
+from records.reader.cells import Array, Column, arrow_texts, categorical, constant, narrowest, recode, spread, texts_of
 from records.vocabulary.matching import EXACT_SYSTEMS, SHAPES, VariableMatch, VariableMatcher, name_key, system_of
 from records.vocabulary.terms import Variable, Vocabulary
 
@@ -22,21 +22,19 @@ def read_measurements(rows: Rows, vocabulary: Vocabulary, matcher: VariableMatch
     """A row for each raw one, kept or not; and the diastolic halves of cells such as `110/70`, still raw."""
     names = list(vocabulary.variables)
     coded = look_up(rows, "variable", matcher)
-    variable = coded.per_row([names.index(match.variable) if match else -1 for match in coded.matches], -1, np.int16)
+    variable = coded.per_row([names.index(match.variable) if match else -1 for match in coded.matches], -1, narrowest(len(names)))
     rows.set_aside((variable < 0) | _contradicted(rows, coded), "variable", "not a variable in the vocabulary")
     implied = pd.Series(coded.text([match.unit or None if match else None for match in coded.matches]))
 
-    numeric = np.array([each.kind == "numeric" for each in vocabulary.variables.values()]).take(variable)
+    numeric = np.array([each.kind == "numeric" for each in vocabulary.variables.values()])[variable]
     numbers = read_numbers(rows, "value", numeric)
     value, suffix = numbers.value, numbers.suffix
     rows.set_aside(rows["value"].isna().to_numpy(), "value", "no value")
     rows.set_aside(numeric & np.isnan(value), "value", "not a number")
     diastolic, suffix = _split_pressures(rows, coded, variable == names.index("sbp"), suffix)
 
-    order = np.flatnonzero(rows.kept)
-    order = order[np.argsort(variable[order], kind="stable")]
-    groups = np.split(order, np.cumsum(np.bincount(variable[order], minlength=len(names))))
-    for each, at in zip(vocabulary.variables.values(), groups, strict=False):
+    for position in sorted({names.index(match.variable) for match in coded.matches if match}):
+        each, at = vocabulary.variables[names[position]], np.flatnonzero((variable == position) & rows.kept)
         if len(at) and each.kind == "numeric":
             value[at] = to_canonical(rows, "value", at, value[at], each, suffix, implied)
         elif len(at):

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from records.cleaning.ledger import Rows, used
-from records.reader.cells import Array, Column, arrow_texts, categorical, spread, texts_of
+from records.reader.cells import Array, Column, arrow_texts, categorical, narrowest, spread, texts_of
 
 _YES = {"1", "1.0", "y", "yes", "t", "true", "x", "present", "positive", "ja", "si", "sí", "oui"}
 _NO = {"0", "0.0", "n", "no", "f", "false", "absent", "negative", "none", "nee", "nein", "non"}
@@ -75,7 +75,7 @@ def read_numbers(rows: Rows, name: str, which: Array | None = None) -> Numbers:
     return Numbers(
         spread(value, column, np.nan),
         spread(censored, column, 0),
-        pd.Series(categorical(spread(codes, column, -1, np.int32), suffixes)),
+        pd.Series(categorical(spread(codes, column, -1, narrowest(len(suffixes))), suffixes)),
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,10 +42,21 @@ def recode(column: Column, change: Callable[[str], Any] | Mapping[str, Any]) -> 
     return pd.Series(_categorical(codes_of(column), values), index=column.index, name=column.name, copy=False)
 
 
-def from_blocks(blocks: Iterable[pa.Array]) -> pd.Categorical:
-    """One column of text from its dictionary-encoded blocks."""
-    whole = pa.chunked_array(list(blocks) or [pa.array([], pa.string()).dictionary_encode()]).combine_chunks()
-    return _categorical(whole.indices.fill_null(-1).to_numpy(), whole.dictionary)
+def from_blocks(blocks: Sequence[tuple[Array, pa.Array]]) -> pd.Categorical:
+    """One column of text from its blocks: each a list of values, and every row's position in it or -1."""
+    values = [_strings(values) for _, values in blocks]
+    positions, texts = _merged(pa.concat_arrays([*values, pa.array([], pa.string())]))
+    codes = np.empty(sum(len(block) for block, _ in blocks), narrowest(len(texts)))
+    row = first = 0
+    for block, own in blocks:
+        codes[row : row + len(block)] = np.append(positions[first : first + len(own)], -1).astype(codes.dtype)[block]
+        row, first = row + len(block), first + len(own)
+    return categorical(codes, texts)
+
+
+def narrowest(count: int) -> type[np.signedinteger[Any]]:
+    """The type that pandas gives the codes of so many categories."""
+    return next(dtype for dtype in (np.int8, np.int16, np.int32, np.int64) if count < np.iinfo(dtype).max)
 
 
 def constant(text: str | None, index: pd.Index) -> Column:
@@ -74,7 +85,9 @@ def arrow_texts(column: Column) -> pa.Array:
 def spread(per_text: Any, column: Column, missing: Any, dtype: Any = None) -> Array:
     """From one value per distinct text to one per row."""
     values = np.asarray(per_text, dtype)
-    return np.append(values, np.array([missing], values.dtype)).take(codes_of(column))
+    if (values == missing).all():
+        return np.full(len(column), missing, values.dtype)
+    return np.append(values, np.array([missing], values.dtype))[codes_of(column)]
 
 
 def cell_text(cell: object) -> str | None:
@@ -88,14 +101,18 @@ def _whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def _categorical(codes: Array, values: pa.Array) -> pd.Categorical:
-    texts = pc.utf8_trim(_strings(values), _PADDING)
-    if pc.any(pc.is_in(pc.utf8_slice_codeunits(texts, 0, 1), pa.array(["'", '"', "="]))).as_py():
+    positions, texts = _merged(_strings(values))
+    return categorical(codes if len(texts) == len(values) else np.append(positions, -1).astype(codes.dtype)[codes], texts)
+
+
+def _merged(texts: pa.Array) -> tuple[Array, pd.Index]:
+    """Each text's position among the distinct ones, once they are trimmed. A blank one has -1."""
+    texts = pc.utf8_trim(texts, _PADDING)
+    if any(pc.any(pc.starts_with(texts, mark)).as_py() for mark in "'\"="):
         # How spreadsheets are told that a cell is text, and quotes that a space before them hid.
         texts = pc.replace_substring_regex(texts, r"""(?s)^'([=+@-].*)$|^=?"([^"]*)"$""", r"\1\2")
     merged = pc.if_else(pc.equal(texts, ""), None, texts).dictionary_encode()
-    if merged.null_count or len(merged.dictionary) < len(values):
-        codes = np.append(merged.indices.fill_null(-1).to_numpy(), np.int32(-1)).take(codes)
-    return categorical(codes, pd.Index(pd.array(merged.dictionary, dtype="str")))
+    return merged.indices.fill_null(-1).to_numpy(), pd.Index(pd.array(merged.dictionary, dtype="str"))
 
 
 def _strings(values: pa.Array) -> pa.Array:

@@ -2,18 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from records.reader.cells import Array, cell_text, constant, from_blocks
+from records.reader.cells import Array, cell_text, codes_of, constant, from_blocks, narrowest
 from records.study import table_name
+from records.threads import in_threads
 
 Opener = Callable[[], IO[bytes]]
 Block = tuple[Array, dict[str, pa.Array]]
 """Row numbers, and dictionary-encoded columns by header."""
+_Compact = tuple[pd.Index, dict[str, tuple[Array, pa.Array]]]
 SET_ASIDE = "set_aside"
 
 
@@ -61,12 +64,12 @@ class Table(ABC):
         blocks = []
         for numbers, cells in self.blocks(headers or self.columns[:1]):
             if keep:
-                mask = np.asarray(keep(_frame([(numbers, dict(cells))], wanted)), bool)
+                mask = np.asarray(keep(_frame([_compact(numbers, cells)], wanted)), bool)
                 numbers = numbers[mask]
                 cells = {h: c.filter(mask).dictionary_decode().dictionary_encode() for h, c in cells.items()}
-            blocks.append((numbers, cells))
+            blocks.append(_compact(numbers, cells))
         frame = _frame(blocks, wanted)
-        filled = frame.notna().any(axis=1)
+        filled = reduce(np.logical_or, (codes_of(column) >= 0 for _, column in frame.items()))
         frame = frame if filled.all() else frame[filled]
         return frame if frame.index.is_monotonic_increasing else frame.sort_index()
 
@@ -75,17 +78,27 @@ def encoded(cells: Sequence[str | None]) -> pa.Array:
     return pa.array(cells, pa.string()).dictionary_encode()
 
 
-def _frame(blocks: list[Block], wanted: dict[str, str | None]) -> pd.DataFrame:
-    """Empties the blocks as it goes, so that no more than one column is held twice."""
-    index = pd.Index(np.concatenate([np.empty(0, np.int64), *(numbers for numbers, _ in blocks)]), copy=False)
-    wanted = wanted | {SET_ASIDE: SET_ASIDE if any(SET_ASIDE in cells for _, cells in blocks) else None}
-    text = pa.dictionary(pa.int32(), pa.string())
-    columns = {
-        header: from_blocks(
-            cells.pop(header) if header in cells else pa.nulls(len(numbers), text) for numbers, cells in blocks
-        )
-        for header in dict.fromkeys(wanted.values())
-        if header
+def _compact(numbers: Array, cells: dict[str, pa.Array]) -> _Compact:
+    """As it is held until the whole table is read: a byte or two for most cells."""
+    is_run = len(numbers) and numbers[-1] - numbers[0] == len(numbers) - 1
+    index = pd.RangeIndex(numbers[0], numbers[-1] + 1) if is_run else pd.Index(numbers)
+    return index, {
+        header: (column.indices.fill_null(-1).to_numpy().astype(narrowest(len(column.dictionary))), column.dictionary)
+        for header, column in cells.items()
     }
-    arrays = {name: columns[header] if header else constant(None, index).array for name, header in wanted.items()}
-    return pd.DataFrame(arrays, index=index, copy=False)
+
+
+def _frame(blocks: list[_Compact], wanted: dict[str, str | None]) -> pd.DataFrame:
+    """Empties the blocks as it goes, so that the table is never held twice."""
+
+    def column(header: str | None) -> pd.Categorical:
+        if not any(header in cells for _, cells in blocks):
+            return constant(None, index).array
+        nothing = pa.array([], pa.string())
+        return from_blocks([cells.pop(header, None) or (np.full(len(rows), -1, np.int8), nothing) for rows, cells in blocks])
+
+    index = pd.RangeIndex(0).append([rows for rows, _ in blocks])
+    wanted = wanted | {SET_ASIDE: SET_ASIDE}
+    headers = list(dict.fromkeys(wanted.values()))
+    columns = dict(zip(headers, in_threads(column, headers), strict=True))
+    return pd.DataFrame({name: columns[header] for name, header in wanted.items()}, index=index, copy=False)
