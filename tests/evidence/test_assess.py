@@ -42,7 +42,7 @@ def test_with_nothing_to_find_nothing_is_found():
     ranks = pd.concat(evidence.concordance for evidence in found)
     assert ranks.query("outcome == 'cvd'").groupby("model")["concordance"].mean().between(0.44, 0.54).all()
     assert (ranks["difference_low"] > 0).mean() < 0.1
-    assert max(evidence.explained["explained"].max() for evidence in found) < 0.04
+    assert max(evidence.explained["explained"].max() for evidence in found) < 0.07
     assert (pd.concat(evidence.comparisons for evidence in found)["p_adjusted"] < 0.05).mean() < 0.02
 
 
@@ -110,7 +110,7 @@ def test_names_what_explains_the_clusters():
             "explained"
         ]
         assert explained[predictors] > 0.95
-        assert explained["recording" if predictors == "flags" else "flags"] < 0.05
+        assert explained["recording" if predictors == "flags" else "flags"] < 0.2
     explained = assess(**relabel(cohort, (first["bmi"] > 8).astype(int))).explained
     assert explained.loc[explained["explained"] > 0.6, "predictors"].tolist() == ["first_values"]
 
@@ -125,6 +125,12 @@ def test_entering_late_is_short_follow_up_and_no_missing_value():
     assert evidence.follow_up["years"].tolist() == [5, 3]
     np.testing.assert_allclose(evidence.follow_up["measured"], 0.75, atol=0.03)
     assert evidence.explained.set_index("predictors")["explained"]["length"] == 1
+
+
+def test_unknown_onsets_do_not_pass_for_old_ones():
+    cohort = plant(60)
+    cohort["patients"]["duration"] = np.nan
+    assert assess(**cohort).follow_up["newly_diagnosed"].isna().all()
 
 
 def test_sampled_silhouettes_are_close_to_exact_ones(monkeypatch):

@@ -82,7 +82,7 @@ def test_answers_yes_where_the_groups_are_real():
     text, _ = render(population(10_000, ks=(2, 3)))
     for words in [
         "are distinct groups; they predict both later outcomes better than plain clinical variables",
-        "Yes. All 3 clusters come back",
+        "Yes. Of the 3 clusters, all come back",
         "they improve the prediction of death and cvd",
         "Yes (log-rank p < 0.001",
         "HbA1c rises in B, and falls in C",
@@ -94,7 +94,7 @@ def test_answers_no_where_they_are_not():
     text, _ = render(population(verdict="none", stable=0.3, effect=0))
     for words in [
         "slices of a continuum",
-        "No. None of the 3",
+        "No. Of the 3 clusters, none",
         "bring no clear gain",
         "Not clearly (log-rank",
     ]:
@@ -132,6 +132,21 @@ def test_the_search_and_the_pairing_show_where_the_fit_has_them():
     assert "The best 10 of 30 settings" in text
     assert (len(tables["search"]), len(tables["pairing"])) == (30, 3)
     assert not {"search", "pairing"} & set(render(population())[1])
+
+
+def test_a_cluster_with_few_survivors_keeps_its_curve_and_ratio_but_not_its_counts():
+    tables = render(population(600, mortality=0.12, years=30))[1]
+    assert tables["rates"]["cases"].isna()[1]
+    assert tables["hazards"]["hazard_ratio"][1] > 1
+    assert tables["curves"].query("cluster == 'B'")["survival"].min() < 0.5
+
+
+def test_no_test_rests_on_a_small_group_within_a_large_cluster():
+    people = population(150, seed=1)
+    comparisons = people.result.evidence.comparisons
+    assert comparisons.query("k == 3")["patients"].min() > LIMIT
+    comparisons.loc[comparisons["other"] == 2, "patients"] = LIMIT
+    assert render(people)[1]["comparisons"]["p_adjusted"].isna().tolist() == [False, True, True]
 
 
 def test_the_flow_accounts_for_every_patient():

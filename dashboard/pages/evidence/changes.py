@@ -24,7 +24,7 @@ def change(view: View) -> Blocks:
     yield question(words, f"{answers.change(labels[chosen], slopes.table)} {_CIRCULAR}.")
     yield whole_fit(
         view,
-        f"{slopes.table['patients'].sum():,.0f} patients measured twice or more",
+        f"{slopes.table['patients'].sum():,.0f} patients measured twice",
         name="slopes",
         title=f"{labels[chosen]}: change per year",
         units="With 95% intervals",
@@ -64,9 +64,12 @@ def _comparisons(view: View, default: str) -> Blocks:
         view,
         name="comparisons",
         title="Tests between pairs of clusters",
-        units="Adjusted p-values, descriptive only",
+        units="Descriptive p-values",
         summary=summary,
-        body=table([tag("span.unseen", "Cluster"), *map(badge, columns)], rows, style="pairs"),
+        body=[
+            table([tag("span.unseen", "Cluster"), *map(badge, columns)], rows, style="pairs"),
+            tag("p.aside", "↑ the row’s cluster is higher than the column’s, ↓ lower."),
+        ],
         controls=picker("test", "Compare", groups, chosen),
         half=bool(default),
         how="An arrow says that the row's cluster is higher or lower than the column's, at p below 0.05 "

@@ -1,15 +1,13 @@
 """How the fit itself went: imputation, training, the search over settings and the pairing of the sexes."""
 
-import math
-
 from dashboard.markup import tag
-from dashboard.pages.evidence.parts import Blocks, cluster_cell, percent, question, whole_fit
+from dashboard.pages.evidence.parts import Blocks, cluster_cell, question, whole_fit
 from dashboard.tables import count, row, table
 from dashboard.view import View
 from diatlas.figures.evidence import lines
 from diatlas.summaries.evidence import answers, structure
 from diatlas.summaries.privacy import without_groups
-from diatlas.summaries.wording import number
+from diatlas.summaries.wording import NOTHING, number
 
 _SHOWN_SETTINGS = 10
 _SETTINGS = {
@@ -33,7 +31,7 @@ def fitting(view: View) -> Blocks:
         name="losses",
         title="The encoder's training",
         summary=without_groups(result.losses),
-        figure=lines.loss_figure(result.losses),
+        figure=lines.loss_figure(result.losses, max(220, 35 * (len(result.imputation) + 1))),
         half=bool(len(result.imputation)),
         how="The loss adds the error in rebuilding a patient's series to the mismatch with the alignment "
         "kernel. It should fall and level off. If it rises for the held-out patients while it falls in "
@@ -54,10 +52,12 @@ def _imputation(view: View) -> Blocks:
             [each["variable"], " ", tag("span.muted", each["unit"])],
             count(each["hidden"]),
             *(
-                number(each[name], 2 if each["carried_error"] < 10 else 1)
+                number(each[name], 3 - (each["carried_error"] >= 0.3) - (each["carried_error"] >= 10))
                 for name in ("model_error", "carried_error")
             ),
-            percent(each["model_error"] / (each["carried_error"] or math.nan) - 1, signed=True),
+            f"{number(100 * each['model_error'] / each['carried_error'] - 100, 0, signed=True)}%"
+            if each["carried_error"] > 0
+            else NOTHING,
         ]
         for each in summary.table.to_dict("records")
     )

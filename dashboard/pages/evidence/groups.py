@@ -6,6 +6,7 @@ from dashboard.view import View
 from diatlas.figures.evidence import estimates, lines
 from diatlas.figures.evidence.flow import flow_figure
 from diatlas.summaries.evidence import answers, structure
+from models.clustering.trust import STABLE
 
 
 def existence(view: View) -> Blocks:
@@ -44,10 +45,12 @@ def existence(view: View) -> Blocks:
             figure=flow_figure(flow.table, k),
             controls=switch("k", "Number of clusters", stored, str(k)),
             half=False,
+            key=True,
             how="Each column divides the same patients, and a ribbon's width is the number who move "
             "together. A ribbon has the colour of the cluster on show that holds most of them. A real "
             "group runs on as one ribbon, or splits cleanly; ribbons that keep crossing mark arbitrary "
-            "borders. Choosing another number switches every page, with no refit.",
+            "borders. Small ribbons are withheld, so a small cohort looks tidier than it is. Choosing "
+            "another number switches every page, with no refit.",
         )
 
 
@@ -62,7 +65,7 @@ def repeatability(view: View) -> Blocks:
         summary=stability,
         figure=estimates.stability_figure(stability.table),
         how="The patients were resampled and clustered again, many times. A bar is a cluster's mean overlap "
-        f"with its best match: 1 if it always comes back whole. From the dotted line at {answers.STABLE} it "
+        f"with its best match: 1 if it always comes back whole. From the dotted line at {STABLE} it "
         "counts as stable, and under 0.5 it has dissolved. Slices of a continuum can be stable too, so read "
         "this with the test above.",
     )

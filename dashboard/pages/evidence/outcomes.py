@@ -28,10 +28,11 @@ def prediction(view: View) -> Blocks:
         return
     ranked = {name: label for name, label in labels.items() if not endpoints["unranked"][name]}
     chosen = view.choice("predicted", ranked)
+    events = round(endpoints["events"][chosen], -1)  # an exact total would give a withheld cluster's away
     shown = scores[scores["outcome"] == chosen]
     yield whole_fit(
         view,
-        f"{endpoints['patients'][chosen]:,} patients, {endpoints['events'][chosen]:,} events",
+        f"{endpoints['patients'][chosen]:,} patients, about {events:,} events",
         name="concordance",
         title=f"Prediction after the window: {labels[chosen]}",
         units="With 95% intervals",
@@ -55,10 +56,10 @@ def prediction(view: View) -> Blocks:
         )
         yield whole_fit(
             view,
-            "Patients free of each outcome when the window ends",
+            "Patients at risk of each outcome",
             name="concordance-by-outcome",
             title="Every outcome, side by side",
-            units="Concordance",
+            units="Concordance, each with age and sex",
             summary=summary,
             body=[
                 table(["Outcome", *outcomes.MODELS.values()], rows, style="wrapped"),
@@ -120,10 +121,8 @@ def _missing_curves(points: pd.DataFrame) -> Child:
 
 
 def _hazards(view: View, outcome: str, denominator: str) -> Blocks:
-    summary, label = (
-        outcomes.hazards(view.selection, outcome),
-        outcomes.outcome_labels(view.selection)[outcome],
-    )
+    label = outcomes.outcome_labels(view.selection)[outcome]
+    summary = outcomes.hazard_ratios(view.selection, outcome)
     yield whole_fit(
         view,
         denominator,
@@ -136,6 +135,7 @@ def _hazards(view: View, outcome: str, denominator: str) -> Blocks:
         "and sex who are still alive and free of the outcome. An interval that crosses the dotted line is "
         "compatible with no difference. These are associations: a cluster is not a cause.",
     )
+    summary = outcomes.rates(view.selection, outcome)
     rows = (
         [
             cluster_cell(view, cluster),

@@ -1,6 +1,5 @@
 """What the page's sections share."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,12 +7,11 @@ from dashboard.controls import badge
 from dashboard.markup import Child, markup, tag
 from dashboard.page import Card
 from dashboard.view import View
-from diatlas.summaries.wording import NOTHING, number
 
 Blocks = Iterator[Any]
 
 
-def question(words: str, answer: str, controls: Child = None) -> dict[str, Any]:
+def question(words: str, answer: str, controls: Child = None) -> Any:
     return markup(tag("header.question", tag("div", tag("h2", words), tag("p", answer)), controls))
 
 
@@ -26,7 +24,3 @@ def whole_fit(view: View, denominator: str = "", *, half: bool = True, **parts: 
 
 def cluster_cell(view: View, cluster: Any) -> Child:
     return tag("span.cluster-cell", badge(cluster), view.selection.partition.names[cluster])
-
-
-def percent(share: float, *, signed: bool = False) -> str:
-    return NOTHING if math.isnan(share) else f"{number(100 * share, 0, signed=signed)}%"

@@ -1,11 +1,11 @@
 """Whether something simpler lies behind the clusters."""
 
-from dashboard.pages.evidence.parts import Blocks, cluster_cell, percent, question, whole_fit
+from dashboard.pages.evidence.parts import Blocks, cluster_cell, question, whole_fit
 from dashboard.tables import count, table
 from dashboard.view import View
 from diatlas.figures.evidence import estimates, lines
 from diatlas.summaries.evidence import answers, structure
-from diatlas.summaries.wording import number
+from diatlas.summaries.wording import number, share
 
 
 def simplicity(view: View) -> Blocks:
@@ -19,11 +19,12 @@ def simplicity(view: View) -> Blocks:
         title="What predicts a patient's cluster",
         summary=explained,
         figure=estimates.explained_figure(explained.table),
-        how="Each bar is the share of held-out patients whose cluster is guessed rightly from that "
-        "information alone. The dotted line is chance: always guessing the largest cluster. First values "
-        "are each variable's first measurement, with the diagnoses and drugs at the start. Record keeping "
-        "is the length of follow-up, how often each variable was measured, and being newly diagnosed; a "
-        "long bar there warns that the clusters follow the records more than the disease.",
+        how="Each held-out patient's cluster is guessed from that information alone. A bar is the share of "
+        "a cluster's patients who are placed rightly, averaged over clusters, and the dotted line is "
+        "chance. First values are each variable's first measurement, with the diagnoses and drugs at the "
+        "start. Record keeping is the length of follow-up, how often each variable was measured, and being "
+        "newly diagnosed; a long bar there warns that the clusters may follow the records more than the "
+        "disease.",
     )
     widths = structure.silhouettes(selection)
     keys = " and ".join(population.vocabulary.label(name) for name in methods.key_measurements)
@@ -48,12 +49,23 @@ def simplicity(view: View) -> Blocks:
         "measured": "Values measured",
         "newly_diagnosed": "Newly diagnosed",
     }
+    shares = {name: heading for name, heading in shares.items() if name in recorded.table}
     rows = (
         [
             cluster_cell(view, cluster),
             count(row["patients"]),
             number(row["years"], 1),
-            *(percent(row[share]) for share in shares),
+            *(
+                share(
+                    {
+                        "value": 100 * row[name],
+                        "patients": row["patients"],
+                        "withheld": row.get(f"{name}_withheld"),
+                    },
+                    view.limit,
+                )
+                for name in shares
+            ),
         ]
         for cluster, row in recorded.table.iterrows()
     )

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from diatlas.figures.evidence.lines import band, line
-from diatlas.figures.style import CLUSTER_COLOURS, INK, MUTED, Figure, axis, figure, label
+from diatlas.figures.style import CLUSTER_COLOURS, Figure, axis, cluster_tag, end_tags, figure, label
 
-_PLOT, _GAP, _ROW = 320, 70, 19
+_PLOT, _GAP, _ROW = 320, 76, 21
 
 
 def curve_figure(table: pd.DataFrame) -> Figure:
@@ -39,7 +39,14 @@ def curve_figure(table: pd.DataFrame) -> Figure:
 
     below = _ROW * len(letters)
     height = _PLOT + _GAP + below
-    up = {"range": [None, 1.003]} if measure == "survival" else {"rangemode": "tozero"}
+    low, high = table["low"].min(), table["high"].max()
+    pad = 0.03 * (high - low) or 0.01
+    span = low - pad, high + pad
+    ends = table.groupby("cluster").last()
+    tags = [
+        tag | {"xref": "x", "x": ends["years"][tag["text"]], "xshift": 3}
+        for tag in end_tags(dict(zip(ends.index, ends[measure], strict=True)), span, _PLOT)
+    ]
     heading = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
     return figure(
         [*bands, *lines, *counts],
@@ -54,17 +61,20 @@ def curve_figure(table: pd.DataFrame) -> Figure:
             "Alive" if measure == "survival" else "Newly diagnosed",
             domain=[1 - _PLOT / height, 1],
             tickformat="~%",
-            **up,
+            range=span,
         ),
         yaxis2=axis(
             domain=[0, below / height],
             range=[len(letters) - 0.5, -0.5],
-            tickvals=list(range(len(letters))),
-            ticktext=letters,
-            tickfont={"color": INK},
-            showgrid=False,
+            visible=False,
         ),
+        margin={"l": 60, "r": 24, "t": 8, "b": 8},
         annotations=[
-            label("Number at risk", 0, below / height, font={"size": 12, "color": MUTED}, **heading)
+            *tags,
+            label("Number at risk", 0, below / height, xshift=-38, yshift=3, **heading),
+            *(
+                cluster_tag(name, 0, at, xref="paper", yref="y2", xshift=-28)
+                for at, name in enumerate(letters)
+            ),
         ],
     )

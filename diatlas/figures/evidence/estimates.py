@@ -9,12 +9,13 @@ import pandas as pd
 
 from diatlas.figures.evidence.lines import HEIGHT, OURS, RIVAL
 from diatlas.figures.style import INK, MUTED, NEUTRAL, Figure, axis, colour_of, figure, label
-from diatlas.summaries.evidence.answers import STABLE
 from diatlas.summaries.evidence.changes import slope_decimals
 from diatlas.summaries.evidence.outcomes import MODELS
 from diatlas.summaries.wording import number
+from models.clustering.trust import STABLE
 
-_ROW = 36
+_ROW = 40
+_BESIDE_A_TABLE = 150
 
 
 def stability_figure(table: pd.DataFrame) -> Figure:
@@ -26,7 +27,7 @@ def stability_figure(table: pd.DataFrame) -> Figure:
 
 
 def explained_figure(table: pd.DataFrame) -> Figure:
-    across = axis("Patients placed in the right cluster", range=[0, 1], tickformat=".0%", dtick=0.25)
+    across = axis("Placed rightly, on average over clusters", range=[0, 1], tickformat=".0%", dtick=0.25)
     texts = [f"{value:.0%}" for value in table["accuracy"]]
     return _rows(
         _bars(table["accuracy"], [OURS] * len(table)),
@@ -44,7 +45,9 @@ def concordance_figure(table: pd.DataFrame) -> Figure:
     dots = _dots(table["concordance"], table, colours)
     clinical = table["concordance"][table["model"] == "clinical"].iloc[0]
     texts = _intervals(table["concordance"], table, 3)
-    return _rows(dots, table["model"].map(MODELS), texts, axis("Held-out concordance"), clinical)
+    return _rows(
+        dots, table["model"].map(MODELS), texts, axis("Held-out concordance, each with age and sex"), clinical
+    )
 
 
 def hazard_figure(table: pd.DataFrame) -> Figure:
@@ -53,17 +56,29 @@ def hazard_figure(table: pd.DataFrame) -> Figure:
     ends = np.log10([np.nanmin([0.7, table["low"].min()]), np.nanmax([1.4, table["high"].max()])])
     ticks = [0.25, 0.5, 1, 2, 4, 8] if np.ptp(ends) < 1.7 else [0.01, 0.1, 1, 10, 100]
     across = axis("Hazard ratio", type="log", range=[ends[0] - 0.05, ends[1] + 0.05], tickvals=ticks)
-    return _rows(_dots(ratios, table, _colours(table)), _titles(table), _withheld(table, texts), across, 1)
+    return _rows(
+        _dots(ratios, table, _colours(table)),
+        _titles(table),
+        _withheld(table, texts),
+        across,
+        1,
+        _BESIDE_A_TABLE,
+    )
 
 
 def slope_figure(table: pd.DataFrame) -> Figure:
     texts = _withheld(table, _intervals(table["slope"], table, slope_decimals(table)))
     dots = _dots(table["slope"], table, _colours(table))
-    return _rows(dots, _titles(table), texts, axis(table["unit"].iloc[0]), 0)
+    return _rows(dots, _titles(table), texts, axis(f"Change, in {table['unit'].iloc[0]}"), 0, _BESIDE_A_TABLE)
 
 
 def _rows(
-    traces: list[dict[str, Any]], names: Any, texts: Sequence[str], across: dict[str, Any], reference: float
+    traces: list[dict[str, Any]],
+    names: Any,
+    texts: Sequence[str],
+    across: dict[str, Any],
+    reference: float,
+    least_height: int = HEIGHT,
 ) -> Figure:
     """Names to the left, figures to the right, and a dotted line to read them against."""
     count = len(texts)
@@ -76,7 +91,7 @@ def _rows(
     rule = {"type": "line", "x0": reference, "x1": reference, "yref": "paper", "y0": 0, "y1": 1}
     return figure(
         traces,
-        max(HEIGHT, 56 + _ROW * count),
+        max(least_height, 56 + _ROW * count),
         xaxis=across,
         yaxis=up,
         annotations=numbers,

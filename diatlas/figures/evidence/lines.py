@@ -1,10 +1,11 @@
 """Statistics along the number of clusters, the window and the training."""
 
+from itertools import cycle
 from typing import Any
 
 import pandas as pd
 
-from diatlas.figures.style import GRID, NEUTRAL, RULE, Figure, axis, figure, translucent
+from diatlas.figures.style import NEUTRAL, RULE, Figure, axis, figure, translucent
 from diatlas.summaries.evidence.structure import METHODS
 
 HEIGHT = 300
@@ -41,8 +42,8 @@ def band(
 def null_figure(table: pd.DataFrame, k: int) -> Figure:
     traces = [
         *band(table["k"], table["null_low"], table["null_high"], RIVAL, 0.25),
-        line(table["k"], table["separation"], "These patients", OURS),
         line(table["k"], table["null_median"], "Simulated, with no groups", RIVAL, "dash", "lines"),
+        line(table["k"], table["separation"], "These patients", OURS),
     ]
     return _along_k(traces, k, axis("Separation"))
 
@@ -70,17 +71,17 @@ def silhouette_figure(table: pd.DataFrame) -> Figure:
     return figure(traces, HEIGHT, xaxis=across, yaxis=up)
 
 
-def loss_figure(table: pd.DataFrame) -> Figure:
+def loss_figure(table: pd.DataFrame, height: int) -> Figure:
     traces = []
     for (stratum, rows), colour in zip(
-        table.groupby("stratum", sort=False), (OURS, RIVAL, NEUTRAL), strict=False
+        table.groupby("stratum", sort=False), cycle((OURS, RIVAL)), strict=False
     ):
         suffix = f", {stratum}" if table["stratum"].nunique() > 1 else ""
         traces += [
             line(rows["step"], rows["validation"], f"Held-out patients{suffix}", colour, mode="lines"),
             line(rows["step"], rows["training"], f"Training{suffix}", colour, "dot", "lines"),
         ]
-    return figure(traces, HEIGHT, xaxis=axis("Training step", showgrid=False), yaxis=axis("Loss"))
+    return figure(traces, height, xaxis=axis("Training step", showgrid=False), yaxis=axis("Loss"))
 
 
 def _along_k(traces: list[dict[str, Any]], k: int, up: dict[str, Any], **layout: Any) -> Figure:
@@ -94,5 +95,5 @@ def _along_k(traces: list[dict[str, Any]], k: int, up: dict[str, Any], **layout:
         "layer": "below",
     }
     across = axis("Number of clusters", dtick=1, showgrid=False)
-    shapes = [shown | {"fillcolor": GRID, "line": {"width": 0}}]
+    shapes = [shown | {"fillcolor": translucent(OURS, 0.1), "line": {"width": 0}}]
     return figure(traces, HEIGHT, xaxis=across, yaxis=up, shapes=shapes, **layout)

@@ -7,12 +7,11 @@ from diatlas.summaries.evidence import outcomes, structure
 from diatlas.summaries.evidence.changes import slope_decimals
 from diatlas.summaries.population import Selection
 from diatlas.summaries.wording import in_sentence, listed, number
+from models.clustering.trust import STABLE
 
-STABLE = 0.75
-"""Hennig's bar for a stable cluster's mean Jaccard overlap."""
 _CLEARER = 0.02  # in silhouette width
 _VERDICTS = {"distinct": "distinct groups", "weak": "only weakly separated", "none": "slices of a continuum"}
-_PREDICT = {"better": "better than", "worse": "less well than", "alike": "not clearly better or worse than"}
+_PREDICT = {"better": "better than", "worse": "less well than", "alike": "not clearly better than"}
 
 
 def finding(selection: Selection) -> str:
@@ -25,9 +24,14 @@ def finding(selection: Selection) -> str:
     if total == 1:
         ((kind, (outcome,)),) = judged.items()
         return f"{opening}; they predict {outcome} {_PREDICT[kind]} plain clinical variables."
-    kind, count = ("better", better) if better > worse else ("worse", worse) if worse else ("alike", total)
+    if not better and not worse:
+        return f"{opening}; they predict later outcomes {_PREDICT['alike']} plain clinical variables."
+    (count, kind), (rest, other) = sorted([(better, "better"), (worse, "worse")], reverse=True)
     which = f"{count} of {total}" if count < total else "both" if total == 2 else f"all {total}"
-    return f"{opening}; they predict {which} later outcomes {_PREDICT[kind]} plain clinical variables."
+    others = f", and {rest or 'none'} {other}" if count < total else ""
+    return (
+        f"{opening}; they predict {which} later outcomes {_PREDICT[kind]} plain clinical variables{others}."
+    )
 
 
 def existence(selection: Selection) -> str:
@@ -36,10 +40,10 @@ def existence(selection: Selection) -> str:
     opening = {"distinct": "Yes.", "weak": "Possibly.", "none": "No."}[selection.partition.verdict]
     best = result.candidates.sort_values("score", ascending=False, kind="stable")["k"].iloc[0]
     choice = "the number shown" if best == selection.k else f"not the {selection.k} shown"
+    ours, low, high = (number(row[name], 2) for name in ("separation", "null_low", "null_high"))
     return (
-        f"{opening} The clusters' separation is {row['separation']:.2f}, and patients simulated with no "
-        f"groups give {row['null_low']:.2f} to {row['null_high']:.2f}. The best score is at {best} "
-        f"clusters, {choice}."
+        f"{opening} The clusters' separation is {ours}, and patients simulated with no groups give {low} to "
+        f"{high}. The best score is at {best} clusters, {choice}."
     )
 
 
@@ -47,18 +51,13 @@ def repeatability(selection: Selection) -> str:
     result = selection.population.result
     stable = int((structure.at_k(result.clusters, selection)["jaccard"] >= STABLE).sum())
     agreement = structure.at_k(result.candidates, selection)["agreement"].iloc[0]
-    points = (
-        int(stable == selection.k)
-        + int(agreement >= STABLE)
-        + int(2 * stable >= selection.k)
-        + int(agreement >= 0.5)
-    )
-    opening = "Yes." if points == 4 else "In part." if points >= 2 else "No."
-    count = {0: "None of the", selection.k: "All"}.get(stable, f"{stable} of the")
+    passed = [stable == selection.k and agreement >= STABLE, 2 * stable >= selection.k or agreement >= STABLE]
+    opening = "Yes." if passed[0] else "In part." if passed[1] else "No."
+    count = {0: "none comes", 1: "one comes", selection.k: "all come" if stable > 2 else "both come"}
     return (
-        f"{opening} {count} {selection.k} clusters {'comes' if stable < 2 else 'come'} back when the "
-        f"patients are resampled. A second encoder, trained afresh, agrees to {agreement:.2f}, where 0 is "
-        "chance and 1 is identical."
+        f"{opening} Of the {selection.k} clusters, {count.get(stable, f'{stable} come')} back reliably when "
+        f"the patients are resampled. A second encoder, trained afresh, agrees to {number(agreement, 2)}, "
+        "where 0 is chance and 1 is identical."
     )
 
 
@@ -67,10 +66,10 @@ def simplicity(selection: Selection) -> str:
     best = table.sort_values("explained", ascending=False, kind="stable").iloc[0]
     opening = "Largely." if best["explained"] >= 0.75 else "In part." if best["explained"] >= 0.25 else "No."
     recording = table.set_index("predictors")["explained"][structure.PREDICTORS["recording"]]
-    amount = "next to none" if recording < 0.1 else "some" if recording < 0.25 else "much"
+    amount = "little" if recording < 0.15 else "some" if recording < 0.4 else "much"
     sentences = [
-        f"{opening} From {best['predictors'].lower()} alone, {best['accuracy']:.0%} of patients are placed "
-        f"in the right cluster, against {best['chance']:.0%} by always guessing the largest.",
+        f"{opening} From {best['predictors'].lower()} alone, {best['accuracy']:.0%} of an average cluster's "
+        f"patients are placed in it, against {best['chance']:.0%} by chance.",
         f"The way patients were recorded explains {amount} of the clustering.",
     ]
     widths = structure.silhouettes(selection).table.dropna(subset="silhouette")
@@ -89,7 +88,7 @@ def simplicity(selection: Selection) -> str:
         )
         sentences.append(
             f"Interval by interval, the clusters separate {how} clusters of first values "
-            f"(silhouette {ours:z.2f} against {baseline:z.2f})."
+            f"(silhouette {number(ours, 2)} against {number(baseline, 2)})."
         )
     return " ".join(sentences)
 
@@ -104,12 +103,11 @@ def prediction(selection: Selection) -> str:
     opening = (
         "Yes." if len(added) == total else "For some outcomes." if added else "Not that these records show."
     )
-    claims = [
-        f"{listed(alone[kind])} {words} {'them' if at else 'clinical variables'}"
-        for at, (kind, words) in enumerate(item for item in _PREDICT.items() if item[0] in alone)
-    ]
+    verbs = {"better": "do better", "worse": "do worse", "alike": "show no clear difference"}
+    claims = [f"{verb} for {listed(alone[kind])}" for kind, verb in verbs.items() if kind in alone]
     gain = f"improve the prediction of {listed(added)}" if added else "bring no clear gain"
-    return f"{opening} The clusters predict {'; '.join(claims)}. Added to those variables, they {gain}."
+    instead = f"In place of the clinical variables, the clusters {', and '.join(claims)}."
+    return f"{opening} {instead} Added to those variables, they {gain}."
 
 
 def prognosis(selection: Selection, outcome: str, curves: outcomes.Curves) -> str:
@@ -155,7 +153,15 @@ def fitting(selection: Selection) -> str:
     if errors.empty:
         return "Too few values could be hidden to test the filling of gaps."
     wins = int((errors["model_error"] < errors["carried_error"]).sum())
-    opening = "Yes." if wins == len(errors) else "In part." if wins else "No."
+    opening = (
+        "Yes."
+        if wins == len(errors)
+        else "Mostly."
+        if 2 * wins > len(errors)
+        else "In part."
+        if wins
+        else "No."
+    )
     return (
         f"{opening} On values hidden from it, the imputation errs less than carrying the last value forward "
         f"for {wins} of {len(errors)} {'variable' if len(errors) == 1 else 'variables'}."

@@ -7,13 +7,15 @@ from diatlas.summaries.evidence.structure import at_k, by_cluster
 from diatlas.summaries.population import Selection, letter
 from diatlas.summaries.privacy import Summary, protect
 
+_POINTS = "percentage points"
 _ASPECTS = {"slope": "Slope", "level": "Mean", "share": "Share of patients"}
 
 
 def slope_labels(selection: Selection) -> dict[str, str]:
     population = selection.population
     names = at_k(population.result.evidence.slopes, selection)["variable"].unique()
-    return {name: population.vocabulary.label(name) for name in names}
+    keys = population.result.evidence.methods.key_measurements
+    return {name: population.vocabulary.label(name) for name in sorted(names, key=lambda n: n not in keys)}
 
 
 def slopes(selection: Selection, name: str) -> Summary:
@@ -23,15 +25,15 @@ def slopes(selection: Selection, name: str) -> Summary:
     table = at_k(population.result.evidence.slopes, selection)
     table = table[table["variable"] == name].drop(columns=["log", "error"])
     estimates, unit = table[["slope", "low", "high"]].to_numpy(), variable.unit(si=selection.si)
-    table[["slope", "low", "high"]] = (
-        100 * np.expm1(estimates) if variable.skewed else estimates * unit.factor
-    )
-    symbol = (
-        "% of the value" if variable.skewed else "percentage points" if unit.symbol == "%" else unit.symbol
-    )
-    return by_cluster(
-        table.assign(unit=f"{symbol or 'change'} per year"), selection, keys=["variable", "unit"]
-    )
+    if variable.skewed:
+        estimates, symbol = 100 * np.expm1(estimates), "% of the value"
+    elif variable.kind == "binary":
+        estimates, symbol = 100 * estimates, _POINTS
+    else:
+        unnamed = "levels" if variable.kind == "ordinal" else "units"
+        estimates, symbol = estimates * unit.factor, {"%": _POINTS, "": unnamed}.get(unit.symbol, unit.symbol)
+    table[["slope", "low", "high"]] = estimates
+    return by_cluster(table.assign(unit=f"{symbol} per year"), selection, keys=["variable", "unit"])
 
 
 def slope_decimals(table: pd.DataFrame) -> int:
@@ -57,14 +59,13 @@ def comparisons(selection: Selection, choice: str) -> Summary:
     aspect, feature = choice.split(".", 1)
     table = at_k(selection.population.result.evidence.comparisons, selection)
     table = table[(table["aspect"] == aspect) & (table["feature"] == feature)]
-    sizes = np.bincount(selection.partition.labels)
     tests = pd.DataFrame(
         {
             "feature": feature,
             "aspect": aspect,
             "cluster": table["cluster"].map(letter),
             "other": table["other"].map(letter),
-            "patients": np.minimum(sizes[table["cluster"]], sizes[table["other"]]),
+            "patients": table["patients"],
             "direction": np.where(table["difference"] > 0, "higher", "lower"),
             "p_adjusted": table["p_adjusted"],
         }

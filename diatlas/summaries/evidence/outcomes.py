@@ -53,29 +53,49 @@ def curves(selection: Selection, outcome: str) -> Curves:
         own = group == cluster
         curve = incidence(years[own], event[own], competing[own], months)
         curve = curve[(curve["at_risk"] > limit) | (curve["time"] == 0)].rename(columns={"time": "years"})
-        parts.append(curve.assign(cluster=cluster, patients=own.sum(), cases=event[own].sum()))
+        parts.append(curve.assign(cluster=cluster, patients=own.sum(), events=event[own].sum()))
     points = pd.concat(parts)
     if outcome == DEATH:
         points = points.assign(
             incidence=1 - points["incidence"], low=1 - points["high"], high=1 - points["low"]
         )
         points = points.rename(columns={"incidence": "survival"})
-    shown = by_cluster(points, selection).table
+    shown = _with_enough_events(points, selection).table
     # A withheld curve leaves one row, since its length would tell when its patients left.
-    shown = shown[(shown["withheld"] == "") | ~shown.index.duplicated()].drop(columns="cases")
+    shown = shown[(shown["withheld"] == "") | ~shown.index.duplicated()]
     drawn = np.isin(group, shown.index[shown["withheld"] == ""])
     return Curves(
         Summary(shown, limit), int(drawn.sum()), log_rank(years[drawn], event[drawn], group[drawn])[1]
     )
 
 
-def hazards(selection: Selection, outcome: str) -> Summary:
-    table = at_k(selection.population.result.evidence.hazards, selection)
-    table = table[table["outcome"] == outcome].rename(columns={"events": "cases"})
+def hazard_ratios(selection: Selection, outcome: str) -> Summary:
+    table = _hazards(selection, outcome).drop(columns=["person_years", "rate"])
     table = table.assign(reference=table["reference"] == table["cluster"])
-    if is_small(table["cases"][table["reference"]], selection.population.limit).any():
+    if is_small(table["events"][table["reference"]], selection.population.limit).any():
         table[["hazard_ratio", "low", "high"]] = np.nan  # with the rates, they would give its rate away
-    return by_cluster(table, selection, keys=["outcome", "reference"])
+    return _with_enough_events(table, selection, "outcome", "reference")
+
+
+def rates(selection: Selection, outcome: str) -> Summary:
+    table = (
+        _hazards(selection, outcome)
+        .drop(columns=["reference", "hazard_ratio", "low", "high"])
+        .rename(columns={"events": "cases"})
+    )
+    return by_cluster(table, selection, keys=["outcome"])
+
+
+def _hazards(selection: Selection, outcome: str) -> pd.DataFrame:
+    table = at_k(selection.population.result.evidence.hazards, selection)
+    return table[table["outcome"] == outcome]
+
+
+def _with_enough_events(table: pd.DataFrame, selection: Selection, *keys: str) -> Summary:
+    """Withholds a cluster with few `events`. One with few survivors can stay, since the count is dropped."""
+    few = table["events"].where(table["events"] <= selection.population.limit)
+    summary = by_cluster(table.drop(columns="events").assign(cases=few), selection, keys)
+    return Summary(summary.table.drop(columns="cases"), summary.limit)
 
 
 def concordance(selection: Selection) -> Summary:

@@ -79,18 +79,14 @@ def explained(selection: Selection) -> Summary:
 
 
 def follow_up(selection: Selection) -> Summary:
+    """Each share of patients has its own column of reasons, `<share>_withheld`."""
     population = selection.population
-    table = at_k(population.result.evidence.follow_up, selection)
-    summary = by_cluster(table, selection)
-    shown = summary.table
-    for share in ("complete", "newly_diagnosed"):
-        counts = pd.DataFrame(
-            {"patients": table["patients"], "cases": (table[share] * table["patients"]).round()}
-        )
-        hidden = protect(counts, population.limit, keys=[]).table["withheld"].to_numpy()
-        shown = shown.assign(**{share: shown[share].mask(hidden != "")})
-        shown["withheld"] = shown["withheld"].mask(shown["withheld"] == "", hidden)
-    return Summary(shown, summary.limit)
+    table = at_k(population.result.evidence.follow_up, selection).dropna(axis=1, how="all")
+    for share in table.columns.intersection(["complete", "newly_diagnosed"]):
+        counts = table[["patients"]].assign(cases=(table[share] * table["patients"]).round())
+        table[f"{share}_withheld"] = protect(counts, population.limit, keys=[]).table["withheld"]
+        table[share] = table[share].where(table[f"{share}_withheld"] == "")
+    return by_cluster(table, selection)
 
 
 def imputation(selection: Selection) -> Summary:

@@ -10,8 +10,8 @@ from scipy.stats import false_discovery_control
 from models.analysis import Array
 from models.trajectories.evidence import profiles
 
-Test = tuple[str, str, Array, Array, Array, Array]
-"""A feature and aspect, then per pair: the two clusters, their difference and its p-value."""
+Test = tuple[str, str, Array, Array, Array, Array, Array]
+"""A feature and aspect, then per pair: both clusters, the smaller count, the difference and its p-value."""
 
 
 def compare_clusters(
@@ -32,10 +32,10 @@ def compare_clusters(
             tests = [*_levels(levels, labels), *_slopes(slopes[slopes["k"] == k]), *_shares(shares, labels)]
         for feature, aspect, *columns in tests:
             valid = np.isfinite(columns[-1])
-            first, second, difference, p = (column[valid] for column in columns)
-            pairs = zip(first, second, difference, p, np.atleast_1d(false_discovery_control(p)), strict=True)
+            adjusted = np.atleast_1d(false_discovery_control(columns[-1][valid]))
+            pairs = zip(*(column[valid] for column in columns), adjusted, strict=True)
             rows += [(k, feature, aspect, *pair) for pair in pairs]
-    names = ["k", "feature", "aspect", "cluster", "other", "difference", "p", "p_adjusted"]
+    names = ["k", "feature", "aspect", "cluster", "other", "patients", "difference", "p", "p_adjusted"]
     return pd.DataFrame(rows, columns=names)
 
 
@@ -54,11 +54,14 @@ def _slopes(slopes: pd.DataFrame) -> Iterator[Test]:
         yield str(name), "slope", *_welch(cluster[own], slope[own], error[own] ** 2, n[own])
 
 
-def _welch(clusters: Array, estimate: Array, variance: Array, n: Array) -> tuple[Array, Array, Array, Array]:
+def _welch(
+    clusters: Array, estimate: Array, variance: Array, n: Array
+) -> tuple[Array, Array, Array, Array, Array]:
     i, j = np.triu_indices(len(clusters), 1)
     difference, total = estimate[i] - estimate[j], variance[i] + variance[j]
     freedom = total**2 / (variance[i] ** 2 / (n[i] - 1) + variance[j] ** 2 / (n[j] - 1))
-    return clusters[i], clusters[j], difference, 2 * stdtr(freedom, -np.abs(difference) / np.sqrt(total))
+    p = 2 * stdtr(freedom, -np.abs(difference) / np.sqrt(total))
+    return clusters[i], clusters[j], np.minimum(n[i], n[j]).astype(int), difference, p
 
 
 def _shares(flags: pd.DataFrame, labels: Array) -> Iterator[Test]:
@@ -68,4 +71,4 @@ def _shares(flags: pd.DataFrame, labels: Array) -> Iterator[Test]:
     for name, cases in zip(flags.columns, flags.to_numpy(float).T @ members, strict=True):
         difference, pooled = cases[i] / n[i] - cases[j] / n[j], (cases[i] + cases[j]) / (n[i] + n[j])
         z = difference / np.sqrt(pooled * (1 - pooled) * (1 / n[i] + 1 / n[j]))
-        yield name, "share", i, j, difference, 2 * ndtr(-np.abs(z))
+        yield name, "share", i, j, np.minimum(n[i], n[j]).astype(int), difference, 2 * ndtr(-np.abs(z))

@@ -61,7 +61,7 @@ def explain(
         if not x.shape[1]:
             continue
         for k, accuracy in _held_out_accuracy(x.astype(float), labelings, folds).items():
-            chance = np.bincount(labelings[k]).max() / len(patients)
+            chance = 1 / len(np.unique(labelings[k]))
             rows.append((k, name, accuracy, chance, max(accuracy - chance, 0) / (1 - chance or 1)))
     return pd.DataFrame(rows, columns=["k", "predictors", "accuracy", "chance", "explained"])
 
@@ -80,7 +80,7 @@ def follow_up(
             "years": followed * step_months / 12,
             "complete": followed == steps,
             "measured": _measured_shares(patients, features, panel).mean(axis=1),
-            "newly_diagnosed": _newly_diagnosed(patients),
+            "newly_diagnosed": _newly_diagnosed(patients) if patients["duration"].notna().any() else np.nan,
         }
     )
     groups = {k: values.groupby(labels) for k, labels in labelings.items()}
@@ -98,19 +98,18 @@ def _newly_diagnosed(patients: pd.DataFrame) -> Array:
 
 
 def _held_out_accuracy(x: Array, labelings: dict[int, Array], folds: Array) -> dict[int, float]:
-    """Linear discriminant analysis, from sums that all the labelings share."""
+    """By linear discriminant analysis. Clusters count alike, or a large one would hide the rest."""
     x = x - x.mean(axis=0)
     x /= x.std(axis=0).clip(1e-6)
-    right = dict.fromkeys(labelings, 0.0)
+    right = {k: np.zeros(len(x), bool) for k in labelings}
     for fold in np.unique(folds):
         held = folds == fold
         train, test = x[~held], x[held]
         scatter = train.T @ train + np.eye(x.shape[1]) * (1 + len(train) / 100)
         for k, labels in labelings.items():
-            members = profiles.indicators(labels[~held])
-            sizes = members.sum(axis=0).clip(1e-9)
-            means = members.T @ train / sizes[:, None]
-            directions = np.linalg.solve((scatter - (means.T * sizes) @ means) / len(train), means.T)
-            scores = test @ directions - (means.T * directions).sum(axis=0) / 2 + np.log(sizes)
-            right[k] += np.sum(scores.argmax(axis=1) == labels[held]) / len(x)
-    return right
+            seen, members, sizes = np.unique(labels[~held], return_inverse=True, return_counts=True)
+            means = profiles.indicators(members).T @ train / sizes[:, None]
+            directions = np.linalg.solve(scatter - (means.T * sizes) @ means, means.T)
+            scores = test @ directions - (means.T * directions).sum(axis=0) / 2
+            right[k][held] = seen[scores.argmax(axis=1)] == labels[held]
+    return {k: float(pd.Series(right[k]).groupby(labels).mean().mean()) for k, labels in labelings.items()}

@@ -31,10 +31,11 @@ class ClinicalEvidence:
         silhouettes: `k`, `method` (`trajectories`, `baseline` or `random`), `step`, `patients` (with the key
             measurements in that step), `silhouette`.
         explained: how well simple things predict a patient's cluster, out of fold: `k`, `predictors`
-            (`flags`, `first_values`, `recording` or `length`), `accuracy`, `chance` (of always guessing the
-            largest cluster), `explained` (the share of that guess's errors that is removed).
+            (`flags`, `first_values`, `recording` or `length`), `accuracy` (the mean over clusters of the
+            share placed rightly), `chance`, `explained` (the accuracy on a scale from chance, 0, to 1).
         follow_up: within the window: `k`, `cluster`, `patients`, `years` (mean), and the shares `complete`
-            (followed in every step), `measured` (of the panel's values) and `newly_diagnosed`.
+            (followed in every step), `measured` (of the panel's values) and `newly_diagnosed` (missing
+            where no onset is known).
         outcomes: a row per outcome and patient who is alive, observed and free of it when the window ends:
             `patient_id`, `outcome` (`death` or a condition), `start`, `end`, `years`, `event`,
             `competing_death`.
@@ -49,8 +50,8 @@ class ClinicalEvidence:
         slopes: change per year: `k`, `variable`, `cluster`, `patients` (measured on two days or more), `log`
             (whether in natural logarithms, else canonical units), `slope`, `error`, `low`, `high`.
         comparisons: descriptive tests: `k`, `feature`, `aspect` (`level`, `slope` or `share`), `cluster`,
-            `other`, `difference` (`cluster` minus `other`), `p`, `p_adjusted` (Benjamini-Hochberg over the
-            pairs of one feature and aspect).
+            `other`, `patients` (with a value, in the smaller of the two), `difference` (`cluster` minus
+            `other`), `p`, `p_adjusted` (Benjamini-Hochberg over the pairs of one feature and aspect).
     """
 
     methods: Methods

@@ -1,0 +1,71 @@
+import io
+
+import pandas as pd
+from playwright.sync_api import expect
+
+from models.trajectories.analysis import TRAJECTORIES
+
+CHARTS = (
+    "null",
+    "choice-of-k",
+    "flow",
+    "stability",
+    "agreement",
+    "explained",
+    "silhouettes",
+    "slopes",
+    "losses",
+)
+
+
+def numbers(page, card):
+    address = page.locator(f"#card-{card} a", has_text="CSV").evaluate("link => link.href")
+    return pd.read_csv(io.StringIO(page.request.get(address).text()))
+
+
+def pick(control, option):
+    control.locator("details.menu summary").click()
+    control.get_by_role("button", name=option, exact=True).click()
+
+
+def test_every_question_is_answered_and_every_chart_drawn(visit, demo_site, demo_run):
+    page = visit(demo_site, "evidence", viewport={"width": 820, "height": 1100}, color_scheme="dark")
+    result = demo_run.result(TRAJECTORIES)
+    expect(page.locator("h1")).to_contain_text(f"These {result.design.k} clusters are")
+    expect(page.locator(".question p")).to_have_count(7)
+    for chart in (*CHARTS, "concordance", "hazards"):
+        expect(page.locator(f"#card-{chart} .main-svg").first).to_be_visible()
+    expect(page.locator("#card-imputation tbody tr")).to_have_count(len(result.imputation))
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    stored = result.clusters[result.clusters["k"] == result.design.k]
+    assert numbers(page, "stability")["jaccard"].round(4).tolist() == stored["jaccard"].round(4).tolist()
+
+
+def test_the_controls_change_their_cards_and_live_in_the_address(visit, demo_site):
+    page = visit(demo_site, "evidence?k=3")
+    page.locator("#card-flow").get_by_role("button", name="2", exact=True).click()
+    expect(page.locator("#card-follow-up tbody tr")).to_have_count(2)
+    pick(page.locator(".question", has_text="fare differently"), "Cardiovascular disease")
+    expect(page.locator("#card-curves h2")).to_contain_text("Cardiovascular disease")
+    pick(page.locator("#card-slopes"), "Triglycerides")
+    expect(page.locator("#card-slopes")).to_contain_text("% of the value per year")
+    pick(page.locator("#card-comparisons"), "Age")
+    expect(page.locator("#card-comparisons .chosen")).to_have_text("Age")
+    page.reload()
+    expect(page.locator("#card-curves h2")).to_contain_text("Cardiovascular disease")
+    assert "incidence" in numbers(page, "curves")
+    assert numbers(page, "comparisons")[["feature", "cluster", "other"]].to_numpy().tolist() == [
+        ["age", "A", "B"]
+    ]
+
+
+def test_filters_reach_the_curves_and_no_other_download(visit, demo_site):
+    page = visit(demo_site, "evidence?k=2&sex=female&units=si")
+    expect(page.locator("#card-curves .caption")).to_contain_text("matching patients")
+    expect(page.locator("#card-curves")).to_contain_text("Number at risk")
+    expect(page.locator("#card-rates .caption")).to_contain_text("whatever the filters")
+    expect(page.locator("#card-slopes")).to_contain_text("mmol/mol per year")
+    curves, rates = numbers(page, "curves"), numbers(page, "rates")
+    assert "filters" in curves
+    assert "filters" not in rates
+    assert 0 < curves.query("years == 0")["at_risk"].sum() < rates["patients"].sum()
