@@ -1,6 +1,7 @@
 """Draws a sheet: the finding, then its cards."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any
 
 import orjson
@@ -10,7 +11,7 @@ from dashboard.controls import badge
 from dashboard.markup import Child, Tag, icon, markup, tag
 from dashboard.page import Card, Page, Sheet
 from dashboard.view import View
-from diatlas.figures.style import escape
+from diatlas.figures.style import CLUSTER_COLOURS, escape
 
 SYNTHETIC = "Synthetic data: these are not real patients"
 # Plotly's toolbar offers to send the figure to another host, and its downloads would lack the caption.
@@ -63,7 +64,8 @@ def _card(card: Card, page: Page, view: View) -> html.Section:
         tag("p.withheld", withheld) if withheld else None,
         _downloads(card, page, view, [caption, withheld]),
     )
-    parts: list[Any] = [markup(head, _key(view, page.filtered and card.filtered) if card.key else None)]
+    key = [tag("li", badge(each), view.selection.partition.names[each]) for each in _keyed(card, page, view)]
+    parts: list[Any] = [markup(head, tag("ul.key", key) if key else None)]
     if figure := card.figure:
         figure = figure | {"layout": figure["layout"] | ({"showlegend": False} if card.key else {})}
         parts.append(graph(figure, card.name, zoom=card.zoom))
@@ -71,10 +73,18 @@ def _card(card: Card, page: Page, view: View) -> html.Section:
     return html.Section(parts, id=f"card-{card.name}", className="card half" if card.half else "card")
 
 
-def _key(view: View, filtered: bool) -> Tag:
-    names = view.selection.partition.names
-    clusters = view.selection.clusters if filtered else range(len(names))
-    return tag("ul.key", (tag("li", badge(cluster), names[cluster]) for cluster in clusters))
+def _keyed(card: Card, page: Page, view: View) -> Sequence[int]:
+    """The clusters in the card's key."""
+    if not card.key:
+        return []
+    return view.selection.clusters if page.filtered and card.filtered else range(view.selection.k)
+
+
+def _key_line(title: str, cluster: int) -> str:
+    """In Plotly's markup, for a saved image."""
+    return f'<span style="color:{CLUSTER_COLOURS[cluster]}">■</span> ' + escape(
+        "\n".join(textwrap.wrap(title, 44))
+    )
 
 
 def _downloads(card: Card, page: Page, view: View, notes: list[str]) -> Tag:
@@ -85,7 +95,8 @@ def _downloads(card: Card, page: Page, view: View, notes: list[str]) -> Tag:
         for line in textwrap.wrap(note, 165)
     ]
     text = {"name": file_name(card, view), "title": escape(card.title), "caption": escape("\n".join(lines))}
-    described = orjson.dumps(text | {"legend": card.key}).decode()
+    key = "<br>".join(_key_line(view.selection.title(each), each) for each in _keyed(card, page, view))
+    described = orjson.dumps(text | {"key": key}).decode()
     images = (
         tag("button", kind.upper(), type="button", data_image=kind, data_text=described)
         for kind in ("svg", "png")

@@ -45,6 +45,8 @@ def resolve(page: Page, view: View, runs: list[Run]) -> Screen:
             else next((run for run in runs if run.name == name), None)
         )
         view = replace(view, run=run)
+        if page.analysis is None and name and not run:  # deleted, so other pages must not be sent to it
+            return resolve(page, replace(view, shared=view.keeping("units")), runs)
         if page.analysis is None:
             return Screen(view)
         outcome = run.status(page.analysis) if run else None

@@ -58,6 +58,7 @@ def render(view: View) -> Sheet:
             _MODEL,
         ),
         zoom=True,
+        key=colour == "cluster",
     )
     described = measure or firmly_placed(selection)
     summary = profile(selection, [described])
@@ -70,7 +71,7 @@ def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
     values = [_value(selection, measure, row) for row in ranked]
     overall = _value(selection, measure, everyone)
     if measure.name == "patient.firm" and selection.partition.verdict == "none":
-        return f"These {selection.patients:,} patients lie on a continuum, with no natural gaps between clusters."
+        return f"These {selection.patients:,} patients lie on a continuum, with no natural borders."
     if measure.name == "patient.firm":
         return f"{overall} of these patients sit firmly in one cluster, rather than between two."
     subject = f"{measure.statistic.title()} {in_sentence(measure.label)}"

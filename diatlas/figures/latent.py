@@ -1,6 +1,6 @@
 """The map of patients."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ from diatlas.summaries.privacy import Summary
 from models.analysis import Array
 
 # Ordered by lightness, and neither end is lost on white or on black.
-RAMP = ("#f2cf5b", "#ee8f4f", "#d4527a", "#9440a0", "#4f46b8")
+RAMP = ("#f2cf5b", "#ee8f4f", "#d4527a", "#a046b0", "#5b52d0")
 HAS, LACKS = RAMP[2], "#8fb4d6"
 
 
@@ -61,10 +61,8 @@ def map_figure(
             }
             traces.append(dots(known, title, **_ramp(values[known], title)) | hover)
     tags = [
-        cluster_tag(
-            name, *_densest(x[rows], y[rows]), width=20, height=20, bordercolor="#fff", borderwidth=1.5
-        )
-        for name, rows in members.items()
+        cluster_tag(name, *place, width=20, height=20, bordercolor="#fff", borderwidth=1.5)
+        for name, place in zip(members, _places(x, y, members.values()), strict=True)
     ]
     return figure(
         [trace for trace in traces if len(trace["x"])],
@@ -96,9 +94,15 @@ def _ramp(values: Array, title: str) -> dict[str, Any]:
     return {"color": values, "cmin": low, "cmax": high, "colorscale": scale, "colorbar": bar | place}
 
 
-def _densest(x: Array, y: Array) -> tuple[float, float]:
-    """Where a cluster's letter goes. Its centre could fall between two islands."""
-    x, y = x[:: len(x) // 200 + 1], y[:: len(y) // 200 + 1]
-    squared = (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2
-    at = np.sort(squared, axis=1)[:, len(x) // 3].argmin()
-    return float(x[at]), float(y[at])
+def _places(x: Array, y: Array, members: Iterable[Array]) -> Iterator[tuple[float, float]]:
+    """Each cluster's letter goes where the cluster is densest, clear of the other letters.
+    Its centre could fall between two islands."""
+    clearance, taken = max(np.ptp(x), np.ptp(y)) / 18, np.empty(0, complex)
+    for rows in members:
+        some = rows[:: len(rows) // 200 + 1]
+        points = x[some] + 1j * y[some]
+        reach = np.sort(np.abs(points[:, None] - points), axis=1)[:, len(points) // 3]
+        crowded = (np.abs(points[:, None] - taken) < clearance).any(axis=1)
+        place = points[np.lexsort((reach, crowded))[0]]
+        taken = np.append(taken, place)
+        yield float(place.real), float(place.imag)

@@ -51,7 +51,7 @@ def profile_figure(summary: Summary, decimals: Mapping[str, int], names: Mapping
         "text": grid(text, ""),
         "customdata": grid(lambda cell: _hover(cell, text(cell), names), ""),
         "texttemplate": "%{text}",
-        "textfont": {"size": 12, "color": INK},
+        "textfont": {"size": 12 if len(clusters) <= 10 else 10.5, "color": INK},
         "hovertemplate": "%{customdata}<extra></extra>",
         "hoverongaps": False,
         "zmin": -STRONGEST,

@@ -1,5 +1,7 @@
 """Clusters, Trajectories and Latent space."""
 
+import re
+
 import pandas as pd
 from playwright.sync_api import expect
 
@@ -64,6 +66,10 @@ def test_trajectories_follows_its_controls_and_saves_captioned_images(visit, exa
     drawing = download(page, "course", "SVG").path().read_text()
     for words in ("BMI by cluster", "Median with quartiles", "Sex: Women", "Synthetic data", "A · Group 1"):
         assert words in drawing
+    assert (
+        int(re.search(r'height="(\d+)"', drawing)[1])
+        > page.locator("#figure-course").bounding_box()["height"]
+    )
     assert download(page, "drugs", "PNG").path().read_bytes().startswith(b"\x89PNG")
     choose(page, "Show", "Insulin")
     expect(page.locator("#card-course .caption")).to_contain_text("Share with 95% confidence band")
@@ -95,10 +101,11 @@ def test_markup_in_names_stays_text(visit, example_site):
     page.get_by_role("checkbox", name=MARKUP).click()
     expect(page.get_by_role("checkbox", name=MARKUP)).to_be_checked()
     page.locator("nav").get_by_text("Trajectories").click()
+    choose(page, "Show", MARKUP)
     expect(page.locator("#figure-course .ytitle")).to_have_text(MARKUP)
     page.locator("#figure-course .point").last.hover(force=True)
     expect(page.locator(".hovertext")).to_contain_text(MARKUP)
-    assert "<img" not in download(page, "course", "SVG").path().read_text().replace('"&lt;img', "")
+    assert "<img" not in download(page, "course", "SVG").path().read_text()
     assert page.locator("#content img, #content b").count() == 0
 
 

@@ -139,6 +139,11 @@ def test_a_page_is_drawn_once_until_its_run_is_replaced(demo_run, tmp_path, monk
     assert "Earlier" not in reader.text("/clusters?cluster=A&cluster=B")
 
 
+def test_the_data_page_stops_linking_to_a_run_that_is_gone(reader):
+    assert "/clusters?run=plain" in reader.text("/data?run=plain")
+    assert "run=gone" not in reader.text("/data?run=gone").replace('"asked":"/data?run=gone"', "")
+
+
 def test_a_fault_shows_a_state_and_logs_no_data(reader, monkeypatch, caplog):
     secret = "patient-000001"
 

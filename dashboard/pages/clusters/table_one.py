@@ -16,7 +16,7 @@ from diatlas.summaries.privacy import EVERYONE
 from diatlas.summaries.wording import NOTHING, estimate, number
 
 NOTABLE = 0.5
-_SIDE_BY_SIDE = 6  # with more clusters, each spread goes under its value
+_SIDE_BY_SIDE = 7  # with more clusters, each spread goes under its value
 _CELLS = {"values": "Values", "differences": "Standardised differences"}
 Cell = Mapping[Any, Any]
 
