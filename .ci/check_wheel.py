@@ -27,7 +27,6 @@ def install(folder: Path) -> Path:
 def visit(link: str) -> int:
     cookies = urllib.request.HTTPCookieProcessor(http.cookiejar.CookieJar())
     browser = urllib.request.build_opener(cookies, urllib.request.ProxyHandler({}))
-    browser.addheaders = [("Accept", "text/html")]
     try:
         login = browser.open(link.partition("?")[0], timeout=120)
     except HTTPError as refusal:

@@ -3,7 +3,7 @@
 import hmac
 from urllib.parse import quote, urlencode
 
-from flask import Flask, Response, abort, redirect, render_template, request, session
+from flask import Flask, abort, redirect, render_template, request, session
 from flask.sessions import SecureCookieSessionInterface
 from flask.typing import ResponseReturnValue
 
@@ -44,7 +44,8 @@ def guard(server: Flask, settings: Settings) -> None:
         if offered is not None and hmac.compare_digest(offered.strip().encode(), token):
             session["logged_in"] = True
         if not session.get("logged_in"):
-            return _refusal(wrong_token=offered is not None)
+            action = _address_without_token()
+            return render_template("login.html", action=action, wrong_token=offered is not None), 401
         return None if offered is None else redirect(_address_without_token(), 303)
 
 
@@ -66,10 +67,3 @@ def _offered_token() -> str | None:
 def _address_without_token() -> str:
     query = urlencode([pair for pair in request.args.items(multi=True) if pair[0] != "token"])
     return quote(request.script_root + request.path) + (f"?{query}" if query else "")
-
-
-def _refusal(*, wrong_token: bool) -> Response:
-    if request.accept_mimetypes.best == "text/html":
-        page = render_template("login.html", action=_address_without_token(), wrong_token=wrong_token)
-        return Response(page, 401)
-    return Response("Log in first.\n", 401, mimetype="text/plain")

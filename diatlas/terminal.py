@@ -17,7 +17,7 @@ from diatlas.runs.progress import Watcher
 from diatlas.runs.status import JobStatus
 
 BARS = " ▁▂▃▄▅▆▇█"
-SPARK_WIDTH = 24
+SPARK_WIDTH = 30
 
 
 def _console(*, stderr: bool = False) -> Console:

@@ -6,10 +6,20 @@ from typing import Any
 
 import pandas as pd
 
-from diatlas.figures.style import CLUSTER_COLOURS, MUTED, NEUTRAL, Figure, axis, figure, label, translucent
+from diatlas.figures.style import (
+    CLUSTER_COLOURS,
+    INK,
+    MUTED,
+    NEUTRAL,
+    Figure,
+    axis,
+    figure,
+    label,
+    translucent,
+)
 
 COLUMNS = 4
-ROW_HEIGHT = 150
+ROW_HEIGHT = 170
 
 
 def distributions(bins: pd.DataFrame) -> Figure:
@@ -18,14 +28,17 @@ def distributions(bins: pd.DataFrame) -> Figure:
     columns = min(max(variables.ngroups, 1), COLUMNS)
     rows = max(math.ceil(variables.ngroups / columns), 1)
     traces: list[dict[str, Any]] = []
-    layout: dict[str, Any] = {"annotations": [], "showlegend": False, "bargap": 0.06}
+    layout: dict[str, Any] = {"annotations": [], "showlegend": False}
     for place, (_, own) in enumerate(variables):
         row, column = divmod(place, columns)
         n, left, top = place + 1 if place else "", column / columns, 1 - row / rows
+        widths = (own["high"] - own["low"]).to_numpy()
+        scale = _log_scale(own["low"].min(), own["high"].max()) if widths[-1] > 1.01 * widths[0] else {}
         traces.append(
             {
                 "type": "bar",
                 "x": (own["low"] + own["high"]) / 2,
+                "width": 0.9 * widths,
                 "y": own["values"].astype(float),
                 "customdata": own[["low", "high"]].to_numpy(float),
                 "marker": {"color": NEUTRAL},
@@ -34,9 +47,9 @@ def distributions(bins: pd.DataFrame) -> Figure:
                 "hovertemplate": "%{customdata[0]:.3~r}–%{customdata[1]:.3~r}: %{y:,} values<extra></extra>",
             }
         )
-        across, down = [left + 0.13 / columns, left + 0.95 / columns], [top - 0.8 / rows, top - 0.2 / rows]
+        across, down = [left + 0.13 / columns, left + 0.95 / columns], [top - 0.8 / rows, top - 0.22 / rows]
         layout[f"xaxis{n}"] = axis(
-            domain=across, anchor=f"y{n}", showgrid=False, showline=True, nticks=5, automargin=False
+            domain=across, anchor=f"y{n}", showgrid=False, showline=True, nticks=5, automargin=False, **scale
         )
         layout[f"yaxis{n}"] = axis(
             domain=down, anchor=f"x{n}", nticks=3, tickformat="~s", automargin=False, rangemode="tozero"
@@ -46,6 +59,14 @@ def distributions(bins: pd.DataFrame) -> Figure:
         where = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "align": "left"}
         layout["annotations"].append(label(title, across[0], down[1], **where))
     return figure(traces, ROW_HEIGHT * rows + 24, margin={"l": 20, "r": 0, "t": 16, "b": 8}, **layout)
+
+
+def _log_scale(low: float, high: float) -> dict[str, Any]:
+    """With round ticks that are few enough to read."""
+    steps = (1,) if high > 1000 * low else (1, 3) if high > 30 * low else (1, 2, 5)
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    ticks = [step * 10.0**power for power in powers for step in steps]
+    return {"type": "log", "tickvals": ticks, "ticktext": [f"{tick:,g}" for tick in ticks]}
 
 
 def missingness(years: pd.DataFrame) -> Figure:
@@ -71,6 +92,8 @@ def missingness(years: pd.DataFrame) -> Figure:
             "dtick": 0.5,
         },
         "hoverongaps": False,
+        "texttemplate": "%{z:.0%}" if grid.shape[1] <= 16 and grid.notna().all(axis=None) else "",
+        "textfont": {"color": INK, "size": 11},
         "hovertemplate": "%{y}, %{x}: %{z:.0%} not measured<extra></extra>",
     }
     xaxis = axis("Year", showgrid=False, tickformat="d", dtick=math.ceil(max(grid.shape[1], 1) / 16))

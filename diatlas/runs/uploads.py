@@ -141,7 +141,7 @@ class Upload:
                 self._ask(error.questions)
                 return
             self._ask(reading.quality.overview.questions)
-            tracker.set(stage="Seeing which analyses the records support", fraction=0.8)
+            tracker.set(stage="Seeing which analyses the records support")
             with atomic.staged(self._path("report"), self._path("scratch")) as folder:
                 storage.save(report_on(reading.records, reading.quality, study), folder / "report")
 

@@ -67,7 +67,7 @@ def test_questions_are_asked_with_a_preview_and_kept_as_a_study_file(serve, visi
     page = visit(serve(home.path), "data")
     expect(page.locator("h1")).to_contain_text("no run yet")
     choose(page, "labs.csv", LABS)
-    dates = page.locator(".questions li", has_text="Needed")
+    dates = page.locator(".questions li", has=page.locator(".status"))
     expect(dates.locator(".preview")).to_contain_text("03/04/2015")
     assert "labs" not in page.url
     dates.locator("select").select_option("day_first")
@@ -93,7 +93,7 @@ def test_questions_are_asked_with_a_preview_and_kept_as_a_study_file(serve, visi
 def test_a_dropped_file_past_the_limit_is_refused_before_it_is_sent(serve, visit, home, faults):
     page = visit(serve(home.path, upload_gb=0.001), "data")
     files = page.evaluate_handle(
-        "() => { const t = new DataTransfer(); t.items.add(new File([new Uint8Array(2e6)], 'a.csv')); return t }"
+        "() => { const t = new DataTransfer(); t.items.add(new File(['x'.repeat(2e6)], 'a.csv')); return t }"
     )
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": files})
     expect(page.locator(".drop .refusal")).to_contain_text("up to 0.001 GB")
@@ -133,7 +133,12 @@ def test_fhir_bundles_are_fitted_from_an_upload_through_every_interruption(
     shared, gunicorn, visit, home, faults
 ):
     bundles = shared / "data/records/pysynthea_fhir_r4/bundles"
-    page = visit(gunicorn, f"data?token={gunicorn.token}")
+    page = visit(gunicorn, "data")
+    page.get_by_label("Token").fill(gunicorn.token)
+    assert "401" in faults.pop()
+    page.get_by_role("button", name="Log in").click()
+    expect(page.locator(".drop")).to_be_visible()
+    page.goto(f"{gunicorn.url}data?token={gunicorn.token}")
     assert "token" not in page.url
     page.get_by_label("Choose a folder").set_input_files(bundles)
     expect(page.locator("h1")).to_contain_text("FHIR", **FIT)

@@ -7,8 +7,6 @@ from dashboard.shell import create_app
 from diatlas.settings import Settings, read_settings
 from records.errors import InputError
 
-HTML = {"Accept": "text/html,*/*;q=0.8"}
-
 
 def server_for(home, **settings):
     server = create_server(Settings(**{"home": home.path, "token": "sésame", **settings}))
@@ -48,8 +46,8 @@ def test_the_token_logs_in_and_leaves_the_address(home):
 
 def test_the_login_page_returns_to_the_view_that_was_asked_for(home):
     client = server_for(home).test_client()
-    assert 'action="/page?run=%22%3E"' in client.get('/page?run=">', headers=HTML).text
-    assert "not this server" in client.post("/page", data={"token": "wrong"}, headers=HTML).text
+    assert 'action="/page?run=%22%3E"' in client.get('/page?run=">').text
+    assert "not this server" in client.post("/page", data={"token": "wrong"}).text
     assert client.post("/page?run=a", data={"token": "sésame "}).location == "/page?run=a"
     assert client.get("/page").text == "patients"
 

@@ -80,6 +80,14 @@ def test_too_much_is_refused_before_anything_is_sent(client, home):
     assert uploads.uploads(home) == []
 
 
+def test_a_server_that_ends_the_stream_itself_can_deliver_a_file(client):
+    like_gunicorn = {
+        "environ_overrides": {"wsgi.input_terminated": True},
+        "headers": {"X-File-Name": "a.csv"},
+    }
+    assert client.put(client.begin().json["receive"], data=LABS, **like_gunicorn).status_code == 200
+
+
 def test_a_file_cut_short_is_not_kept(client, home):
     assert put_zeros(client, client.begin().json["receive"], 100, io.BytesIO(b"abc")).status_code == 400
     assert list(uploads.uploads(home)[0].files.iterdir()) == []

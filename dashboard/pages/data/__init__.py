@@ -16,8 +16,8 @@ def render(view: View) -> Sheet:
     try:
         if "upload" in view.own:
             return upload.sheet(view, open_upload(home, view.own["upload"][0]))
-        if "quality" in view.own:
-            return quality.of_run(view, home.open(view.own["quality"][0]))
+        if "quality" in view.own and view.run:
+            return quality.of_run(view, view.run)
     except InputError as error:
         return Sheet(str(error), [], lead=tag("p.lead", back(view)))
     return runs.sheet(view, home)

@@ -17,6 +17,7 @@ from diatlas.summaries.privacy import without_groups
 from diatlas.summaries.quality import coverage, histograms
 
 MOST_ROWS = 200
+ROWS_IN_VIEW = 12
 _ROWS = "Row numbers count from the top of the file. The examples are cells as the file has them."
 HOW = {
     "files": "Every row that was read is either kept or set aside. "
@@ -30,7 +31,7 @@ HOW = {
     "unrecognised": "These codes are in no list, so no analysis uses them. A study file can add them to one.",
     "columns": "What each column of each file was taken for. A study file can change that.",
 }
-_HALF = ("recognised", "unrecognised")
+_HALF = ("recognised", "columns")
 
 
 def of_run(view: View, run: Run) -> Sheet:
@@ -73,7 +74,8 @@ def cards(view: View, tables: Tables) -> Iterator[Any]:
             title="Distribution of each variable",
             units="Number of values",
             denominator=everyone,
-            how="After cleaning. A second hump often means that some values are in another unit.",
+            how="After cleaning. Skewed variables are on a log scale. A second hump often means that some "
+            "values are in another unit.",
             summary=bins,
             figure=distributions(bins.table),
         )
@@ -87,7 +89,7 @@ def cards(view: View, tables: Tables) -> Iterator[Any]:
             summary=years,
             figure=missingness(years.table),
         )
-    yield from listed("variables", *_HALF, "columns")
+    yield from listed("variables", "unrecognised", *_HALF)
 
 
 def _card(name: str, part: Listing, everyone: str) -> Card:
@@ -100,12 +102,13 @@ def _card(name: str, part: Listing, everyone: str) -> Card:
     more = len(part.cells) - MOST_ROWS
     body = [
         tag("div.scrolls.tall", grid, tabIndex=0) if len(part.cells) else tag("p.muted", part.empty),
-        tag("p.caption", f"The CSV has {counted(more, 'more row')}.") if more > 0 else None,
+        tag("p.caption", f"The CSV has {counted(more, 'more line')}.") if more > 0 else None,
     ]
     summary = without_groups(part.table)
     return Card(
         name=name,
         title=part.title,
+        units=f"{len(part.cells):,} lines" if len(part.cells) > ROWS_IN_VIEW else "",
         denominator=everyone,
         how=HOW[name],
         summary=summary,

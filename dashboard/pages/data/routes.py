@@ -88,7 +88,8 @@ def begin_upload() -> Reply:
 def receive(upload: str) -> Reply:
     if request.content_length is None:
         raise InputError("A file must be sent with its length.")
-    request.max_content_length = request.content_length
+    # The upload has its own limit. Werkzeug refuses a body that reaches this one, hence the spare byte.
+    request.max_content_length = request.content_length + 1
     # A file's name may be a patient's, so it travels in a header and never in the address.
     name = unquote(request.headers.get("X-File-Name", ""))
     uploads.open_upload(_home(), upload).receive(name, request.stream, request.content_length, _most_bytes())

@@ -75,7 +75,7 @@ def _finding(found: list[Entry]) -> str:
 
 def _drop_zone(view: View, *, offer_demo: bool) -> Any:
     def chooser(label: str, style: str, **kind: object) -> Tag:
-        return tag(f"label.button.{style}", label, tag("input.unseen", type="file", value="", **kind))
+        return tag(f"label.button.{style}", label, tag("input.unseen", type="file", **kind))
 
     zone = tag(
         "div.drop",
@@ -195,13 +195,13 @@ def _provenance(view: View, entry: Entry, manifest: Manifest, upload: str | None
         return tag(
             "div",
             tag("h4", title),
-            tag("dl", ([tag("dt", key), tag("dd", value)] for key, value in pairs.items())),
+            tag("dl", (tag("div", tag("dt", key), tag("dd", value)) for key, value in pairs.items())),
         )
 
     settings = (
         facts(
             f"Settings: {name}",
-            {key: _setting(value) for key, value in manifest.settings.get(name, {}).items()},
+            dict(_settings(manifest.settings.get(name, {}))),
         )
         for name in manifest.analyses
     )
@@ -215,13 +215,14 @@ def _provenance(view: View, entry: Entry, manifest: Manifest, upload: str | None
     timings: dict[str, Child] = {name: f"{time:,.1f} s" for name, time in seconds.items() if time is not None}
     links = tag(
         "div.actions",
-        link(here(view, quality=entry.name), "Quality report"),
+        link(here(view, run=entry.name, quality="1"), "Quality report"),
         link(here(view, upload=upload), "Fit these files again") if upload else None,
         download("Study file", "run_study", run=entry.name),
     )
     columns = [
         settings,
-        tag("div", facts("Input files", inputs), facts("Time taken", timings)),
+        facts("Input files", inputs),
+        facts("Time taken", timings),
         facts("Versions", {**manifest.versions}),
     ]
     return tag(
@@ -229,10 +230,13 @@ def _provenance(view: View, entry: Entry, manifest: Manifest, upload: str | None
     )
 
 
-def _setting(value: object) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(str, value)) or "not set"
-    return "not set" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+def _settings(section: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in section.items():
+        if isinstance(value, dict):
+            yield from _settings(value, f"{prefix}{key}.")
+        else:
+            values = value if isinstance(value, list) else [] if value is None else [value]
+            yield prefix + key, ", ".join(map(str, values)) or "not set"
 
 
 def _when(time: datetime) -> str:

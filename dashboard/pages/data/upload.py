@@ -14,7 +14,6 @@ from dashboard.pages.data.forms import (
     download,
     form,
     keep_asking,
-    meter,
     panel,
     select,
     size,
@@ -57,7 +56,7 @@ def sheet(view: View, upload: Upload) -> Sheet:
         )
     if status.active:
         progress = [
-            meter(max(status.fraction, 0.3), "Progress of the reading"),
+            tag("div.meter", tag("i"), role="progressbar", aria_label="Reading"),
             tag("div.actions", discard),
             keep_asking(),
         ]
