@@ -115,8 +115,9 @@ class TimelineSettings(Section):
     """An HbA1c above this, in %, is evidence of diabetes."""
     already_selected: bool = False
     """Everyone has the disease under study, whatever their diabetes codes say."""
-    end: Literal["extract", "last_record"] = "extract"
-    """Where follow-up ends, without a death or an exit: the extract's last event, or the patient's own."""
+    end: Literal["auto", "extract", "last_record"] = "auto"
+    """Where follow-up ends, without a death or an exit: the extract's last event, or the patient's own.
+    `auto` is the extract's, unless the patients' dates are scattered over decades."""
     extract_end: date | None = None
     """The last day that the extract covers. By default, that of its last event."""
     egfr_equation: Literal["ckd_epi_2021", "ckd_epi_2009"] = "ckd_epi_2021"

@@ -15,6 +15,7 @@ OTHER_USES = ("metformin", "sglt2", "glp1")
 _TYPED = ("type2_diabetes", "type1_diabetes", "other_diabetes")
 _DIABETES = (*_TYPED, "unspecified_diabetes")
 _PREGNANCY = 280 * DAY
+_SCATTER = 20 * 365 * DAY
 _STRAY_SHARE, _STRAY_GAP = 0.001, 366
 
 
@@ -37,30 +38,46 @@ def build_timeline(
     if selected:  # with no diagnosis to go by, an earlier drug may have been for diabetes after all
         known &= ~(first_drug < onset) | (onset == diagnosed)
 
-    if settings.extract_end:
-        last = np.datetime64(settings.extract_end, "s")
-    else:
-        last, strays = _last_event([*(each["date"] for each in (*events, diagnoses)), patients["death_date"].dropna()])
-        if strays:
-            sentences.append(
-                f"{strays:,} events lie over a year after all the others. Their dates are taken as slips, and "
-                f"follow-up ends on {last.astype('datetime64[D]')}. To change that, set timeline.extract_end."
-            )
-    ends = np.array([patients["death_date"], patients["exit_date"], np.full(size, last)], NO_DATE.dtype).reshape(3, size)
-    if settings.end == "last_record":
-        own = np.fmax.reduce([_first(each[::-1], size) for each in (*events, diagnoses)])
-        ends[1] = np.where(np.isnat(ends[:2]).all(axis=0) & (own < last), own, ends[1])
-    end = np.fmin.reduce(ends)
+    end, reason = _ends(patients, [*events, diagnoses], settings, sentences)
     columns = {
         "patient_id": patients["patient_id"],
         "entry": entry,
         "onset": np.where(np.isnat(onset) & selected, entry, onset),
         "onset_known": known,
         "end": end,
-        "end_reason": categorical(np.where(ends[0] == end, 0, np.where(ends[1] == end, 1, 2)), ("death", "exit", "extract")),
+        "end_reason": categorical(reason, ("death", "exit", "extract")),
         "diabetes_type": categorical(np.full(size, -1) if selected else _types(diagnoses, size), ("type2", "type1", "other", "none")),
     }
     return pd.DataFrame(columns), sentences
+
+
+def _ends(
+    patients: pd.DataFrame, events: list[pd.DataFrame], settings: TimelineSettings, sentences: list[str]
+) -> tuple[Array, Array]:
+    """The end of each follow-up, and its reason: 0 for death, 1 for exit, 2 for the extract's end."""
+    died, left = patients["death_date"].to_numpy(), patients["exit_date"].to_numpy()
+    last, strays = _last_event([*(each["date"] for each in events), patients["death_date"].dropna()])
+    if settings.extract_end:
+        last = np.datetime64(settings.extract_end, "s")
+    elif strays:
+        sentences.append(
+            f"{strays:,} events lie over a year after all the others. Their dates are taken as slips, and "
+            f"follow-up ends on {last.astype('datetime64[D]')}. To change that, set timeline.extract_end."
+        )
+    own = np.fmax.reduce([_first(each[::-1], len(patients)) for each in events])
+    is_open = np.isnat(died) & np.isnat(left) & ~np.isnat(own)
+    # Where each patient's dates are shifted for privacy, the extract's last event says nothing of anyone else.
+    scattered = (own[is_open] < last - _SCATTER).sum() > is_open.sum() / 2
+    scattered &= settings.end == "auto" and not settings.extract_end
+    if scattered:
+        sentences.append(
+            "Most patients' records stop decades before the extract's, as when dates are shifted, so follow-up "
+            "ends at each patient's own last record. To change that, set timeline.end."
+        )
+    if settings.end == "last_record" or scattered:
+        left = np.where(is_open & (own < last), own, left)
+    end = np.fmin(np.fmin(died, left), last)
+    return end, np.select([died == end, left == end], [0, 1], 2)
 
 
 def _first(events: pd.DataFrame, patients: int) -> Array:
@@ -95,15 +112,14 @@ def _onset(
 
 
 def _types(diagnoses: pd.DataFrame, patients: int) -> Array:
-    """The commonest type among each patient's codes. A tie is `other`, and so is gestational diabetes alone."""
+    """The commonest type among each patient's codes. A tie goes to type 2, which is by far the likeliest."""
     patient = codes_of(diagnoses["patient_id"])
     *typed, unspecified, gestational = (
         np.bincount(patient[diagnoses["condition"] == name], minlength=patients)
         for name in (*_DIABETES, "gestational_diabetes")
     )
     votes = np.array(typed)
-    clear = (votes == votes.max(axis=0)).sum(axis=0) == 1
-    return np.select([clear, votes.any(axis=0), unspecified > 0, gestational > 0], [votes.argmax(axis=0), 2, 0, 2], 3)
+    return np.select([votes.any(axis=0), unspecified > 0, gestational > 0], [votes.argmax(axis=0), 0, 2], 3)
 
 
 def _last_event(columns: list["pd.Series[pd.Timestamp]"]) -> tuple[np.datetime64, int]:

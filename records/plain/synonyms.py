@@ -1,6 +1,7 @@
 """What tables and columns are usually called."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 
 from records.reader.cells import header_key
 
@@ -83,7 +84,9 @@ ROLES: dict[str, dict[str, str]] = {
 def candidates(layout: str, role: str, headers: Sequence[str]) -> list[str]:
     """The headers that best fit a role: its own name, or else a clear synonym, or else a vague one."""
     clear, _, vague = ROLES[layout][role].partition("|")
-    keys: Mapping[str, str] = {header: header_key(header) for header in headers}
+    # What is in brackets after these is a unit or a date's spelling.
+    bracket = r"(?<=.)[(\[].*[)\]]$" if role in ("value", "glucose") or role.endswith(("date", "time")) else "$"
+    keys = {header: header_key(re.sub(bracket, "", header)) for header in headers}
     for names in (role, clear, vague):
         known = {header_key(name) for name in names.split()}
         if found := [header for header in headers if keys[header] in known]:

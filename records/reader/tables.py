@@ -78,7 +78,7 @@ def _dictionary(column: pa.Array) -> pa.Array:
 
 class _Sheet(Table):
     def __init__(self, file: str, book: CalamineWorkbook, sheet: str) -> None:
-        self.file, self._sheet = file, book.get_sheet_by_name(sheet)
+        self.file, self._sheet = file, book.get_sheet_by_name(sheet, load_merged_cells=False)
         head = [[cell_text(cell) or "" for cell in row] for row in self._sheet.to_python(nrows=HEAD_ROWS)]
         self._header = find_header(head) if head else 0
         self.columns = column_names(file, head[self._header]) if head else ()
@@ -96,4 +96,4 @@ def _sound(file: str, kind: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, CalamineError, OSError) as error:
-        raise InputError(f"{file} is damaged, protected by a password, or not a {kind}.") from error
+        raise InputError(f"{file} is damaged, protected by a password, too large to hold, or not a {kind}.") from error

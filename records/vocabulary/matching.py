@@ -132,15 +132,20 @@ class DrugMatcher:
         self._index = CodeIndex(entries)
 
     def __call__(self, code: str, system: str | None = None) -> tuple[tuple[str, str | None], ...]:
-        found = self._index.by_code(code, system) or self._index.by_name(code) or self._in_words(code)
-        if not found and "+" in code:
-            found = [term for part in code.split("+") for term in self._index.by_name(part)]
+        parts = re.split("[+;|]", code)
+        found = self._listed(code, system) or [
+            *self._in_words(code),
+            *(term for part in parts for term in self._listed(part, system) if len(parts) > 1),
+        ]
         if not found and system in (None, "atc") and re.fullmatch(r"A10(B(X\d\d)?)?", code.upper()):
             found = [("other_glucose_lowering",)]
         ingredients: dict[str, set[str]] = defaultdict(set)
         for name, *ingredient in found:
             ingredients[name].update(ingredient)
         return tuple((name, "+".join(sorted(each)) or None) for name, each in sorted(ingredients.items()))
+
+    def _listed(self, code: str, system: str | None) -> list[tuple[str, ...]]:
+        return self._index.by_code(code, system) or self._index.by_name(code)
 
     def _in_words(self, product: str) -> list[tuple[str, ...]]:
         text, roots = " ".join(words_of(product)), _roots(product).split()

@@ -1,0 +1,78 @@
+"""Real extracts, against the counts that come with them."""
+
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+
+from records.reading import read_records, records_from_frames
+from records.study import DataStudy
+from records.writing import write_tables
+from tests.records.reading_aids import assert_same, counted
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def example(name):
+    sections = tomllib.loads((EXAMPLES / f"{name}.toml").read_text("utf-8"))
+    return DataStudy(**{key: value for key, value in sections.items() if key != "trajectories"})
+
+
+def test_hungary(shared):
+    records = read_records(shared / "data/records/hungary_t2d", example("hungary_t2d")).records
+    assert (len(records.patients), len(records.measurements)) == (800, 4036)
+    assert (records.measurements.groupby("patient_id").size() >= 3).sum() == 373
+    treated = records.exposure.groupby("drug_class", observed=True)["patient_id"].nunique()
+    assert treated.to_dict() == {"glp1": 170, "insulin": 630}
+
+
+def test_pbcseq(shared, tmp_path):
+    folder, study = shared / "data/records/pbcseq", example("pbcseq")
+    reading = read_records(folder, study)
+    records, source = reading.records, pd.read_csv(folder / "pbcseq.csv.gz", dtype={"id": str})
+    assert reading.quality.tables["set_aside"].sum() == 0
+    assert (records.measurements["variable"] == "bilirubin").sum() == 1945
+    first = source.groupby("id").first()
+    dead = records.timeline[(first["status"] == 2).to_numpy()]
+    assert (dead["end_reason"] == "death").all()
+    assert (dead["end"] - dead["entry"]).dt.days.tolist() == first.query("status == 2")["futime"].tolist()
+    write_tables(records, tmp_path)
+    assert_same(read_records(tmp_path, study).records, records)
+
+
+def mimic_as_plain_tables(folder):
+    """Only joined and renamed: every value, unit and code is as the hospital left it."""
+    names = ("patients", "admissions", "diagnoses_icd", "labevents", "d_labitems", "omr", "prescriptions")
+    table = {name: pd.read_csv(folder / f"{name}.csv.gz", dtype=str, keep_default_na=False) for name in names}
+    people = table["patients"]
+    labs = table["labevents"].merge(table["d_labitems"], on="itemid")
+    label = labs["label"].where((labs["fluid"] == "Blood") | labs["label"].str.contains("Urine"), labs["label"] + " in " + labs["fluid"])
+    born = people["anchor_year"].astype(int) - people["anchor_age"].astype(int)
+    diagnoses = table["diagnoses_icd"].merge(table["admissions"][["hadm_id", "admittime"]])
+    return {
+        "patients": people[["subject_id", "gender", "dod"]].assign(birth_date=born),
+        "labs": labs[["subject_id", "charttime", "valueuom"]].assign(variable=label, value=labs["valuenum"].mask(labs["valuenum"] == "", labs["value"])),
+        "vitals": table["omr"],
+        "diagnoses": diagnoses[["subject_id", "icd_code"]].assign(date=diagnoses["admittime"]),
+        "medications": table["prescriptions"][["subject_id", "starttime", "stoptime", "drug"]].assign(inpatient=1),
+    }
+
+
+def test_mimic(shared, tmp_path):
+    reading = records_from_frames(mimic_as_plain_tables(shared / "data/records/mimic4_demo/hosp"))
+    records = reading.records
+    coded = records.diagnoses.query("condition == 'type2_diabetes'")["patient_id"].unique()
+    assert (len(records.patients), len(coded)) == (100, 35)
+    assert (records.timeline["diabetes_type"] == "type2").sum() == 34  # one has more codes of secondary diabetes
+    hba1c = records.measurements.query("variable == 'hba1c' and patient_id in @coded")
+    assert (len(hba1c), hba1c["patient_id"].nunique()) == (76, 20)
+    ranges = reading.quality.variables.set_index("variable")
+    assert ranges.loc["bmi", "max"] <= 100
+    assert 60 < ranges.loc["weight", "median"] < 100
+    assert 150 < ranges.loc["height", "median"] < 180
+    assert ranges.loc["dbp", "values"] > 800
+    assert ranges.loc["egfr", "derived"] == ranges.loc["egfr", "values"] > 2000
+    assert counted(reading, "outside") > 0
+    assert records.exposure.empty  # all of it was given in hospital
+    write_tables(records, tmp_path)
+    assert_same(read_records(tmp_path).records, records)
