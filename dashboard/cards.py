@@ -44,8 +44,8 @@ def file_name(card: Card, view: View) -> str:
     return f"diatlas-{card.name}" + ("-synthetic" if view.run and view.run.manifest.synthetic else "")
 
 
-def filters_in_words(card: Card, page: Page, view: View) -> str:
-    return view.selected.describe() if view.selected and page.filtered and card.filtered else ""
+def filters_in_words(card: Card, view: View) -> str:
+    return view.selected.describe() if view.selected and card.filtered else ""
 
 
 def _card(card: Card, page: Page, view: View) -> html.Section:
@@ -55,16 +55,15 @@ def _card(card: Card, page: Page, view: View) -> html.Section:
         tag("div", tag("h2", card.title), tag("p.caption", caption)),
         tag("div.controls", card.controls) if card.controls else None,
     )
-    withheld = (
-        f"Groups of {card.summary.limit} or fewer patients are not shown." if card.summary.withholds else ""
-    )
+    left_out = card.summary.withholds or (card.filtered and view.selected and view.selected.small.any())
+    withheld = f"Groups of {view.limit} or fewer patients are not shown." if left_out else ""
     foot = tag(
         "footer",
         tag("details.how", tag("summary", icon("info"), "How to read this"), tag("p", card.how)),
         tag("p.withheld", withheld) if withheld else None,
         _downloads(card, page, view, [caption, withheld]),
     )
-    key = [tag("li", badge(each), view.selection.partition.names[each]) for each in _keyed(card, page, view)]
+    key = [tag("li", badge(each), view.selection.partition.names[each]) for each in _keyed(card, view)]
     parts: list[Any] = [markup(head, tag("ul.key", key) if key else None)]
     if figure := card.figure:
         figure = figure | {"layout": figure["layout"] | ({"showlegend": False} if card.key else {})}
@@ -73,11 +72,11 @@ def _card(card: Card, page: Page, view: View) -> html.Section:
     return html.Section(parts, id=f"card-{card.name}", className="card half" if card.half else "card")
 
 
-def _keyed(card: Card, page: Page, view: View) -> Sequence[int]:
+def _keyed(card: Card, view: View) -> Sequence[int]:
     """The clusters in the card's key."""
     if not card.key:
         return []
-    return view.selection.clusters if page.filtered and card.filtered else range(view.selection.k)
+    return view.selection.clusters if card.filtered else range(view.selection.k)
 
 
 def _key_line(title: str, cluster: int) -> str:
@@ -91,11 +90,11 @@ def _downloads(card: Card, page: Page, view: View, notes: list[str]) -> Tag:
     synthetic = SYNTHETIC if view.run and view.run.manifest.synthetic else ""
     lines = [
         line
-        for note in [*notes, filters_in_words(card, page, view), synthetic]
+        for note in [*notes, filters_in_words(card, view), synthetic]
         for line in textwrap.wrap(note, 165)
     ]
     text = {"name": file_name(card, view), "title": escape(card.title), "caption": escape("\n".join(lines))}
-    key = "<br>".join(_key_line(view.selection.title(each), each) for each in _keyed(card, page, view))
+    key = "<br>".join(_key_line(view.selection.title(each), each) for each in _keyed(card, view))
     described = orjson.dumps(text | {"key": key}).decode()
     images = (
         tag("button", kind.upper(), type="button", data_image=kind, data_text=described)

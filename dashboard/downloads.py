@@ -26,7 +26,7 @@ def add_downloads(server: Flask, settings: Settings) -> None:
             404
         )
         table = card.summary.table
-        if filters := filters_in_words(card, page, view):
+        if filters := filters_in_words(card, view):
             table = table.assign(filters=filters)
         if view.run and view.run.manifest.synthetic:
             table = table.assign(synthetic=1)

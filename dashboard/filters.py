@@ -17,11 +17,6 @@ _USUAL_SPANS = {"age": ("..49", "50..64", "65..74", "75.."), "duration": ("..1",
 def filter_bar(page: Page, view: View) -> Tag:
     selection = view.selection
     everyone = f"{selection.population.size:,}"
-    if not page.filtered:
-        note = "Filters do not apply to this page" if selection.filters else None
-        return tag(
-            "div.bar", _k_switch(selection), tag("p.muted", note), tag("p.count", f"All {everyone} patients")
-        )
     groups = groupby(selection.population.facets(selection.k), lambda facet: facet.group)
     matching = int(selection.sizes.sum())
     shown = f"{view.limit} or fewer" if is_small(matching, view.limit) else f"{matching:,}"

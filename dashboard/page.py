@@ -57,9 +57,9 @@ class Page:
     render: Callable[[View], Sheet]
     analysis: Analysis[Any, Any] | None = None
     """The page is drawn once this is done, and cached. Without one it is always drawn, and never cached."""
-    filtered: bool = True
-    """False where the page describes everyone, whatever the filters."""
     controls: tuple[str, ...] = ()
     """The keys that its own controls put in the address."""
+    runless: tuple[str, ...] = ()
+    """Those of them with which it shows something other than a run, and so takes no run's label."""
     register: Callable[[Dash], None] | None = None
     """Adds its callbacks and routes, if it has any."""

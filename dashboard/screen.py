@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
@@ -14,9 +14,10 @@ from dashboard.filters import filter_bar
 from dashboard.markup import Tag, markup, tag
 from dashboard.page import Page
 from dashboard.view import View, select
-from diatlas.faults import log_fault
+from diatlas.faults import explain, log_fault
 from diatlas.runs import jobs
 from diatlas.runs.store import Home, Run
+from models.analysis import Analysis
 from models.trajectories.analysis import TRAJECTORIES
 from records.errors import InputError
 
@@ -31,39 +32,50 @@ class Screen:
     """Stands in the page's place."""
     waiting: bool = False
     """A fit is under way, so the browser should ask again."""
-    ignored: list[str] = field(default_factory=list)
-    """The keys of the address that do not apply to the run."""
+    ignored: bool = False
+    """Part of the address does not apply to the run."""
 
 
 def resolve(page: Page, view: View, runs: list[Run]) -> Screen:
     """Finds the run, and whether the page can be drawn from it."""
+    if any(key in view.own for key in page.runless):
+        return Screen(view)
     name = view.shared.get("run", [None])[0]
     try:
-        run = (
-            _default_run(page, runs)
-            if name is None
-            else next((run for run in runs if run.name == name), None)
-        )
+        run = next((run for run in runs if run.name == name), None) if name else _default_run(page, runs)
         view = replace(view, run=run)
-        if page.analysis is None and name and not run:  # deleted, so other pages must not be sent to it
-            return resolve(page, replace(view, shared=view.keeping("units")), runs)
-        if page.analysis is None:
-            return Screen(view)
-        outcome = run.status(page.analysis) if run else None
-        if run is None or outcome is None or outcome.status == "pending":
-            return _unfinished(view, run.name if run else name)
-        if outcome.status == "skipped":
-            return Screen(view, states.skipped(view, outcome.reason, run.attrition(page.analysis)))
-        if outcome.status == "failed":
-            return Screen(view, states.failed(view, outcome.reason))
-        if page.analysis is not TRAJECTORIES:
-            return Screen(replace(view, shared={**view.shared, "run": [run.name]}))
-        checked = select(view, run)
-    except InputError as error:
-        return Screen(view, states.problem(view, "This run cannot be opened", str(error)))
-    ignored = [key for key, values in view.shared.items() if set(values) != set(checked.shared.get(key, ()))]
-    drawable = checked.selection.clusters or not page.filtered
-    return Screen(checked, None if drawable else states.too_few(checked, page.path), ignored=ignored)
+        if page.analysis:
+            return _of_analysis(page, page.analysis, view) if run else _unfinished(view, name)
+    except Exception as error:
+        return Screen(view, _problem(view, "This run cannot be opened", error))
+    # Once a run is deleted, the links to other pages must not name it.
+    return (
+        resolve(page, replace(view, shared=view.keeping("units")), runs) if name and not run else Screen(view)
+    )
+
+
+def _of_analysis(page: Page, analysis: Analysis[Any, Any], view: View) -> Screen:
+    assert view.run is not None
+    run, outcome = view.run, view.run.status(analysis)
+    if outcome.status == "pending":
+        return _unfinished(view, run.name)
+    if outcome.status == "skipped":
+        return Screen(view, states.skipped(view, outcome.reason, run.attrition(analysis)))
+    if outcome.status == "failed":
+        return Screen(view, states.failed(view, outcome.reason))
+    if analysis is not TRAJECTORIES:
+        return Screen(replace(view, shared={**view.shared, "run": [run.name]}))
+    checked = select(view, run)
+    ignored = any(set(values) != set(checked.shared.get(key, ())) for key, values in view.shared.items())
+    return Screen(
+        checked, None if checked.selection.clusters else states.too_few(checked, page.path), ignored=ignored
+    )
+
+
+def _problem(view: View, title: str, error: Exception) -> Tag:
+    if not isinstance(error, InputError):
+        log_fault(error)
+    return states.problem(view, title, explain(error))
 
 
 def draw(page: Page, screen: Screen, cache: Cache) -> tuple[Tag | None, list[Any]]:
@@ -74,18 +86,14 @@ def draw(page: Page, screen: Screen, cache: Cache) -> tuple[Tag | None, list[Any
         return bar, [markup(screen.state)]
     key = None
     if page.analysis and view.run:
-        identity = [view.run.manifest.id, page.path, view.query, bool(screen.ignored)]
+        identity = [view.run.manifest.id, page.path, view.query, screen.ignored]
         key = hashlib.sha256(orjson.dumps(identity)).hexdigest()
     if key and (cached := cache.get(key)):
         return bar, orjson.loads(cached)
     try:
-        sheet = draw_sheet(page.render(view), page, view, _notices(page, screen))
+        sheet = draw_sheet(page.render(view), page, view, _notices(screen))
     except Exception as error:
-        log_fault(error)
-        words = (
-            "This is a fault in Diatlas, and your run is unharmed. The server's log says where it happened."
-        )
-        return bar, [markup(states.problem(view, "This page could not be drawn", words))]
+        return bar, [markup(_problem(view, "This page could not be drawn", error))]
     text = orjson.dumps(sheet, default=lambda part: part.to_plotly_json(), option=orjson.OPT_SERIALIZE_NUMPY)
     if key and len(text) <= LARGEST_CACHED_BYTES:
         cache.set(key, text.decode())
@@ -115,11 +123,11 @@ def _unfinished(view: View, name: str | None) -> Screen:
     return Screen(view, states.no_runs(view), waiting=True)
 
 
-def _notices(page: Page, screen: Screen) -> Iterator[Tag]:
+def _notices(screen: Screen) -> Iterator[Tag]:
     selection = screen.view.selected
     if screen.ignored:
         yield tag("p.notice", "Part of this link does not apply to this run, and was left out.")
-    if selection is None or not page.filtered:
+    if selection is None:
         return
     if selection.partition.verdict == "none":
         words = (
@@ -128,6 +136,5 @@ def _notices(page: Page, screen: Screen) -> Iterator[Tag]:
         yield tag("p.notice", words)
     if small := int(selection.small.sum()):
         clusters = "One cluster has" if small == 1 else f"{small} clusters have"
-        yield tag(
-            "p.notice", f"{clusters} {screen.view.limit} or fewer matching patients, too few to be shown."
-        )
+        patients = "matching patients" if selection.filters else "patients"
+        yield tag("p.notice", f"{clusters} {screen.view.limit} or fewer {patients}, too few to show.")

@@ -66,7 +66,7 @@ def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
     unit, changed = measure.unit(si=selection.si), changes(summary)
     if changed.empty:
         return f"Too few of these patients have {in_sentence(measure.label)} recorded to show its course."
-    subject = measure.label
+    subject = f"{summary.table['statistic'].iloc[0].title()} {in_sentence(measure.label)}"
     if measure.statistic == "share":
         subject = f"The share {'on' if measure.role == 'drug' else 'with'} {in_sentence(measure.label)}"
     most = changed.iloc[0]

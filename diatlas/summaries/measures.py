@@ -68,8 +68,8 @@ class Measure:
         return float(np.nanmedian(np.abs(self.overall)))
 
 
-def patient_measures(patients: pd.DataFrame) -> Iterator[Measure]:
-    """What is known of each patient apart from the series; whatever the extract lacks is left out."""
+def patient_measures(patients: pd.DataFrame, limit: int) -> Iterator[Measure]:
+    """Apart from the series. What is known of hardly anyone is left out."""
     sex = patients["sex"]
     known: list[tuple[str, str, Statistic, pd.Series[float]]] = [
         ("women", "Women", "share", (sex == "female").astype(float).where(sex.notna())),
@@ -78,7 +78,7 @@ def patient_measures(patients: pd.DataFrame) -> Iterator[Measure]:
         ("duration", "Disease duration", "mean", patients["duration"]),
     ]
     for name, label, statistic, column in known:
-        if column.notna().any():
+        if column.count() > limit:
             yield patient_measure(name, label, statistic, column.to_numpy(float, na_value=np.nan))
 
 

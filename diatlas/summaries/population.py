@@ -49,7 +49,7 @@ class Population:
         self.step_years = result.design.step_months / 12
         steps = result.patients["steps"].to_numpy(int)
         measures = [
-            *patient_measures(result.patients),
+            *patient_measures(result.patients, limit),
             patient_measure("follow_up", "Follow-up", "mean", steps * self.step_years),
             *panel_measures(result.panel, result.features, vocabulary, result.patients),
         ]
@@ -64,7 +64,9 @@ class Population:
         self._duration = result.patients["duration"].to_numpy(float, na_value=np.nan)
         reached = (self._duration + steps * self.step_years)[~np.isnan(self._duration)]
         # The axis of duration stops where nine in ten have left: beyond, a few patients would set its scale.
-        self.duration_years = int(np.clip(np.ceil(np.quantile(reached, 0.9)), 0, 100)) if len(reached) else 0
+        self.duration_years = (
+            int(np.clip(np.ceil(np.quantile(reached, 0.9)), 0, 100)) if len(reached) > limit else 0
+        )
         self._by_duration: dict[str, Series] = {}
 
     def by_duration(self, measure: Measure) -> Series:

@@ -44,8 +44,9 @@ class Reader:
         body = {"output": self.output, "outputs": outputs, "inputs": inputs, "changedPropIds": []}
         return self.client.post("/_dash-update-component", json=body)
 
-    def text(self, address):
-        return orjson.dumps(self.send({"address": address}).json["response"]).decode()
+    def text(self, address, part=None):
+        response = self.send({"address": address}).json["response"]
+        return orjson.dumps(response[part] if part else response).decode()
 
     def downloads(self, address):
         for link in re.findall(r'"(/numbers/[^"]+)"', self.text(address)):
@@ -141,7 +142,12 @@ def test_a_page_is_drawn_once_until_its_run_is_replaced(demo_run, tmp_path, monk
 
 def test_the_data_page_stops_linking_to_a_run_that_is_gone(reader):
     assert "/clusters?run=plain" in reader.text("/data?run=plain")
-    assert "run=gone" not in reader.text("/data?run=gone").replace('"asked":"/data?run=gone"', "")
+    assert "run=gone" not in reader.text("/data?run=gone", "header")
+
+
+def test_an_upload_is_not_labelled_with_the_synthetic_run(reader):
+    assert "Synthetic data" in reader.text("/data", "header")
+    assert "Synthetic data" not in reader.text("/data?upload=0", "header")
 
 
 def test_a_fault_shows_a_state_and_logs_no_data(reader, monkeypatch, caplog):

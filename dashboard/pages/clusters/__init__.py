@@ -48,11 +48,12 @@ def finding(selection: Selection, summary: Summary) -> str:
 
 def _profile(selection: Selection, summary: Summary) -> Card:
     summary = Summary(summary.table[summary.table["role"] != "patient"].drop(columns="sex"), summary.limit)
+    skewed = bool((summary.table["statistic"] == "median").any())
     decimals = {name: selection.decimals(name) for name in selection.population.measures}
     return Card(
         name="profile",
         title="What sets each cluster apart",
-        units="Means († medians) and shares over the whole window",
+        units=f"Means{' († medians)' * skewed} and shares over the whole window",
         denominator=f"{selection.patients:,} patients",
         how=(
             "Read down a column to see a cluster. A measurement is first averaged within each patient, from "

@@ -137,7 +137,8 @@ def _sparkline(view: View, measure: Measure, lines: Array, own: int) -> Tag:
     known = lines[own][~np.isnan(lines[own])]
     if len(known) < 2:
         return tag("p.muted", f"Too few have {in_sentence(measure.label)} measured to show its course.")
-    low, high = np.nanmin(lines), np.nanmax(lines)
+    drawn = lines[(~np.isnan(lines)).sum(axis=1) > 1]
+    low, high = np.nanmin(drawn), np.nanmax(drawn)
     paths = [_path(38 - 36 * (line - low) / (high - low or 1)) for line in lines]
     unit = measure.unit(si=view.si)
     ends = " → ".join(number(end, unit.decimals) for end in known[[0, -1]])

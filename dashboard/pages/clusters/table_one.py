@@ -13,9 +13,10 @@ from dashboard.view import View
 from diatlas.summaries.comparison import baseline
 from diatlas.summaries.population import Selection
 from diatlas.summaries.privacy import EVERYONE
-from diatlas.summaries.wording import NOTHING, estimate, number
+from diatlas.summaries.wording import NOTHING, estimate, number, percent
 
 NOTABLE = 0.5
+_NEARLY_ALL = 0.95
 _SIDE_BY_SIDE = 7  # with more clusters, each spread goes under its value
 _CELLS = {"values": "Values", "differences": "Standardised differences"}
 Cell = Mapping[Any, Any]
@@ -69,9 +70,16 @@ def table_one(view: View) -> Card:
 def _row(selection: Selection, cells: Sequence[Cell], *, differences: bool) -> Tag:
     first = cells[0]
     unit = first["unit"] if first["statistic"] != "share" else ""
-    name = (
-        [first["label"], " ", tag("span.muted", unit)] if first["sex"] == EVERYONE else first["sex"].title()
-    )
+    name: Child = first["sex"].title()
+    if first["sex"] == EVERYONE:
+        known = (
+            sum(cell["patients"] for cell in cells[:-1] if not math.isnan(cell["patients"]))
+            / selection.patients
+        )
+        partly = (
+            tag("span.aside", f"known for about {percent(100 * known)}") if 0 < known < _NEARLY_ALL else None
+        )
+        name = [first["label"], " ", tag("span.muted", unit), partly]
     largest = max(
         (abs(cell["difference"]) for cell in cells if not math.isnan(cell["difference"])), default=None
     )

@@ -24,5 +24,5 @@ def render(view: View) -> Sheet:
 
 
 PAGE = Page(
-    "data", "Data and runs", render, filtered=False, controls=("upload", "quality"), register=add_routes
+    "data", "Data and runs", render, controls=("upload", "quality"), runless=("upload",), register=add_routes
 )
