@@ -62,6 +62,7 @@ BOTH = (PATIENT, hba1c())
         {"a.json": bundle({"resource": json.loads(bundle(*BOTH))})},
         {"a.ndjson": json.dumps(BOTH, indent=1)},
         {"a.json": lines(*BOTH)},
+        {"a.ndjson": lines(PATIENT, hba1c(resourceType="observation "))},
         {"a.ndjson": lines(*BOTH).replace("\n", "\r\n\r\n").encode("utf-16")},
         {"a.jsonl": bundle(PATIENT) + "\n" + bundle(hba1c())},
         {

@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import chain
 from typing import IO, NamedTuple
 
@@ -12,6 +13,8 @@ import msgspec
 from msgspec import Raw, Struct
 
 from records.errors import InputError
+from records.formats.fhir.resources import TABLES
+from records.reader.cells import header_key
 from records.sources import Member
 
 MAX_DOCUMENT_BYTES = 2 * 10**9
@@ -102,12 +105,25 @@ def _resources(document: Raw, url: str | None) -> Iterator[tuple[str, str | None
     if isinstance(envelope, list):
         for item in envelope:
             yield from _resources(item, None)
-    elif envelope and envelope.resource_type == "Bundle":
+    elif envelope and _type(envelope.resource_type) == "Bundle":
         for entry in _ENTRIES.decode(envelope.entry) or ():
             if entry.resource:
                 yield from _resources(entry.resource, entry.full_url)
     elif envelope and envelope.resource_type:
-        yield envelope.resource_type, url, document
+        yield _type(envelope.resource_type), url, document
+
+
+@lru_cache(256)
+def _type(spelt: str) -> str:
+    """As FHIR spells it, so that a hand-edited `observation` is not passed over."""
+    return next(
+        (
+            name
+            for name in ("Bundle", *(each.__name__ for each in TABLES))
+            if name.lower() == header_key(spelt)
+        ),
+        spelt,
+    )
 
 
 @contextmanager

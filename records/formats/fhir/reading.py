@@ -14,23 +14,12 @@ from records.formats.fhir.datatypes import CODED, coded, local_day
 from records.formats.fhir.directory import Directory, id_in
 from records.formats.fhir.documents import Entry, documents
 from records.formats.fhir.rows import Origin, Rows
-from records.raw import Kind, RawTable
+from records.raw import RawTable
 from records.reader.cells import cell_text, recode
 from records.sources import Member
 
-_TABLES: dict[type[r4.Resource], Kind | None] = {
-    r4.Patient: "patients",
-    r4.Observation: "measurements",
-    r4.Condition: "diagnoses",
-    r4.MedicationRequest: "medications",
-    r4.MedicationStatement: "medications",
-    r4.MedicationDispense: "medications",
-    r4.MedicationAdministration: "medications",
-    r4.Medication: None,
-    r4.Encounter: None,
-}
-_DECODERS = {each.__name__: msgspec.json.Decoder(each) for each in _TABLES}
-_EVENTS = {each.__name__ for each in _TABLES if issubclass(each, r4.Event)}
+_DECODERS = {each.__name__: msgspec.json.Decoder(each) for each in r4.TABLES}
+_EVENTS = {each.__name__ for each in r4.TABLES if issubclass(each, r4.Event)}
 _HEAD = ("file", "set_aside", "patient_id", "date")
 _COLUMNS = {
     "patients": ("file", "set_aside", "patient_id", "sex", "birth_date", "death_date", "deceased"),
@@ -65,7 +54,7 @@ def read_fhir(files: Sequence[Member]) -> Iterator[RawTable]:
 
 class _Extract:
     def __init__(self) -> None:
-        self._rows = {each.__name__: Rows(*_COLUMNS[kind]) for each, kind in _TABLES.items() if kind}
+        self._rows = {each.__name__: Rows(*_COLUMNS[kind]) for each, kind in r4.TABLES.items() if kind}
         self._unread: Counter[str] = Counter()
         self._later: list[tuple[r4.Event, _Place]] = []
         self._directory = Directory()
@@ -145,7 +134,7 @@ class _Extract:
     def tables(self) -> Iterator[RawTable]:
         for event, place in self._later:
             self._add_event(event, place)
-        frames = {each: self._rows[each.__name__].frame() for each, kind in _TABLES.items() if kind}
+        frames = {each: self._rows[each.__name__].frame() for each, kind in r4.TABLES.items() if kind}
         frames = {each: rows for each, rows in frames.items() if len(rows)}
         if not frames:
             raise InputError("The FHIR files hold no patients, observations, conditions or prescriptions.")
@@ -162,7 +151,7 @@ class _Extract:
             counts = ", ".join(f"{name} ({count:,})" for name, count in self._unread.most_common(12))
             warnings += (f"FHIR resources of these types are not read: {counts}.",)
         for each in list(frames):
-            yield RawTable(_TABLES[each] or "patients", each.__name__, frames.pop(each), warnings=warnings)
+            yield RawTable(r4.TABLES[each] or "patients", each.__name__, frames.pop(each), warnings=warnings)
             warnings = ()
 
 

@@ -16,6 +16,7 @@ from records.formats.fhir.datatypes import (
     Reference,
     local_day,
 )
+from records.raw import Kind
 
 
 class Meta(Element, frozen=True):
@@ -255,3 +256,17 @@ class MedicationAdministration(DrugEvent, frozen=True):
 
     def inpatient(self) -> bool:
         return super().inpatient() is not False
+
+
+TABLES: dict[type[Resource], Kind | None] = {
+    Patient: "patients",
+    Observation: "measurements",
+    Condition: "diagnoses",
+    MedicationRequest: "medications",
+    MedicationStatement: "medications",
+    MedicationDispense: "medications",
+    MedicationAdministration: "medications",
+    Medication: None,
+    Encounter: None,
+}
+"""The plain table that each type feeds. The others are only referred to."""
