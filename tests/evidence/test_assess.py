@@ -133,6 +133,14 @@ def test_unknown_onsets_do_not_pass_for_old_ones():
     assert assess(**cohort).follow_up["newly_diagnosed"].isna().all()
 
 
+def test_first_values_are_no_straw_man_where_a_flag_makes_the_clusters():
+    cohort = plant(400, effect=0, conditions=())
+    insulin = cohort["panel"].groupby("patient_id")["insulin"].first()
+    widths = assess(**relabel(cohort, insulin.astype(int))).silhouettes.groupby("method")["silhouette"].mean()
+    assert widths["baseline"] == pytest.approx(widths["trajectories"])
+    assert widths["trajectories"] > widths["random"] + 0.4
+
+
 def test_sampled_silhouettes_are_close_to_exact_ones(monkeypatch):
     cohort = plant(2500, effect=0)
     insulin = cohort["panel"].groupby("patient_id")["insulin"].first().to_numpy(int)

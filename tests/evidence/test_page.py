@@ -149,6 +149,14 @@ def test_no_test_rests_on_a_small_group_within_a_large_cluster():
     assert render(people)[1]["comparisons"]["p_adjusted"].isna().tolist() == [False, True, True]
 
 
+def test_clusters_without_events_are_not_drawn_alone():
+    text, tables = render(population(150, mortality=0.004, seed=2))
+    events = population(150, mortality=0.004, seed=2).result.evidence.hazards.query("k == 3")["events"][:3]
+    assert events.min() == 0 < events.max() <= LIMIT
+    assert "too few patients or events to compare death" in text
+    assert not {"curves", "hazards", "rates"} & set(tables)
+
+
 def test_the_flow_accounts_for_every_patient():
     flow = render(population())[1]["flow"]
     assert flow.groupby("k")["patients"].sum().tolist() == [1500, 1500]

@@ -92,27 +92,33 @@ def prognosis(view: View) -> Blocks:
         return
     curves = outcomes.curves(selection, chosen)
     yield question(words, answers.prognosis(selection, chosen, curves), controls)
-    if chosen == DEATH:
+    if curves.patients:
+        yield _curves(view, chosen, labels[chosen], curves)
+    yield from _hazards(view, chosen, labels[chosen], f"All {endpoint['patients']:,} patients at risk")
+
+
+def _curves(view: View, outcome: str, label: str, curves: outcomes.Curves) -> Card:
+    selection, evidence = view.selection, view.selection.population.result.evidence
+    if outcome == DEATH:
         title, who, method = "Survival", "alive and followed", "Kaplan-Meier estimates."
     else:
-        title, who = f"{labels[chosen]}: new diagnoses", "followed and free of it"
+        title, who = f"{label}: new diagnoses", "followed and free of it"
         method = "Cumulative incidence (Aalen-Johansen), with death as a competing risk."
     matching = "matching " if selection.filters else ""
     blind = "" if evidence.methods.deaths_recorded else "; no deaths are recorded"
-    yield Card(
+    return Card(
         name="curves",
         title=f"{title} after the window",
         units="With 95% bands",
         denominator=f"{curves.patients:,} {matching}patients {who} at its end{blind}",
         summary=curves.summary,
-        figure=curve_figure(curves.summary.table) if curves.patients else None,
+        figure=curve_figure(curves.summary.table),
         body=_missing_curves(curves.summary.table),
         key=True,
         how=f"{method} The clock starts when the window ends, so nothing here helped to form the clusters. "
         f"Curves are read off by month, and stop where {view.limit} or fewer patients remain. They follow "
         "the filters, and are not adjusted: an older cluster fares worse for that reason alone.",
     )
-    yield from _hazards(view, chosen, f"All {endpoint['patients']:,} patients at risk")
 
 
 def _missing_curves(points: pd.DataFrame) -> Child:
@@ -120,9 +126,10 @@ def _missing_curves(points: pd.DataFrame) -> Child:
     return tag("p.aside", f"Too few patients or events for a curve: {hidden}.") if hidden else None
 
 
-def _hazards(view: View, outcome: str, denominator: str) -> Blocks:
-    label = outcomes.outcome_labels(view.selection)[outcome]
+def _hazards(view: View, outcome: str, label: str, denominator: str) -> Blocks:
     summary = outcomes.hazard_ratios(view.selection, outcome)
+    if summary.table["hazard_ratio"].isna().all():
+        return
     yield whole_fit(
         view,
         denominator,

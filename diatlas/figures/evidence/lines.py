@@ -57,17 +57,17 @@ def agreement_figure(table: pd.DataFrame, k: int) -> Figure:
         line(table["k"], table["agreement"], "A second encoder (adjusted Rand)", OURS),
         line(table["k"], table["jaccard"], "Resampled patients (Jaccard)", RIVAL, "dash"),
     ]
-    return _along_k(traces, k, axis("Agreement", range=[min(0, table["agreement"].min()), 1.04]))
+    return _along_k(traces, k, axis("Agreement", range=[min(0, table["agreement"].min() - 0.04), 1.04]))
 
 
 def silhouette_figure(table: pd.DataFrame) -> Figure:
     styles = {"trajectories": (OURS, "solid"), "baseline": (RIVAL, "solid"), "random": (RIVAL, "dot")}
+    parts = {method: table[table["method"] == method] for method in METHODS}
     traces = [
-        line(rows["years"], rows["silhouette"], METHODS[str(method)], *styles[str(method)])
-        for method, rows in table.groupby("method", sort=False)
+        line(rows["years"], rows["silhouette"], METHODS[name], *styles[name]) for name, rows in parts.items()
     ]
     across = axis("Years into the window", showgrid=False, rangemode="tozero")
-    up = axis("Mean silhouette width", zeroline=True, zerolinecolor=RULE)
+    up = axis("Mean silhouette width", zeroline=True, zerolinecolor=RULE, rangemode="tozero")
     return figure(traces, HEIGHT, xaxis=across, yaxis=up)
 
 

@@ -11,7 +11,7 @@ from models.clustering.trust import STABLE
 
 _CLEARER = 0.02  # in silhouette width
 _VERDICTS = {"distinct": "distinct groups", "weak": "only weakly separated", "none": "slices of a continuum"}
-_PREDICT = {"better": "better than", "worse": "less well than", "alike": "not clearly better than"}
+_PREDICT = {"better": "better than", "worse": "less well than"}
 
 
 def finding(selection: Selection) -> str:
@@ -21,17 +21,14 @@ def finding(selection: Selection) -> str:
         return f"{opening}; the records cannot show whether they predict later outcomes."
     better, worse = (len(judged.get(kind, [])) for kind in ("better", "worse"))
     total = sum(map(len, judged.values()))
-    if total == 1:
-        ((kind, (outcome,)),) = judged.items()
-        return f"{opening}; they predict {outcome} {_PREDICT[kind]} plain clinical variables."
+    subject = next(iter(judged.values()))[0] if total == 1 else "later outcomes"
     if not better and not worse:
-        return f"{opening}; they predict later outcomes {_PREDICT['alike']} plain clinical variables."
+        return f"{opening}; in predicting {subject} they have no clear edge over plain clinical variables."
     (count, kind), (rest, other) = sorted([(better, "better"), (worse, "worse")], reverse=True)
     which = f"{count} of {total}" if count < total else "both" if total == 2 else f"all {total}"
+    subject = subject if total == 1 else f"{which} {subject}"
     others = f", and {rest or 'none'} {other}" if count < total else ""
-    return (
-        f"{opening}; they predict {which} later outcomes {_PREDICT[kind]} plain clinical variables{others}."
-    )
+    return f"{opening}; they predict {subject} {_PREDICT[kind]} plain clinical variables{others}."
 
 
 def existence(selection: Selection) -> str:
@@ -64,7 +61,8 @@ def repeatability(selection: Selection) -> str:
 def simplicity(selection: Selection) -> str:
     table = structure.explained(selection).table
     best = table.sort_values("explained", ascending=False, kind="stable").iloc[0]
-    opening = "Largely." if best["explained"] >= 0.75 else "In part." if best["explained"] >= 0.25 else "No."
+    levels = {0.95: "Yes.", 0.75: "Largely.", 0.25: "In part.", 0: "No."}
+    opening = next(word for least, word in levels.items() if best["explained"] >= least)
     recording = table.set_index("predictors")["explained"][structure.PREDICTORS["recording"]]
     amount = "little" if recording < 0.15 else "some" if recording < 0.4 else "much"
     sentences = [
@@ -113,7 +111,7 @@ def prediction(selection: Selection) -> str:
 def prognosis(selection: Selection, outcome: str, curves: outcomes.Curves) -> str:
     name = in_sentence(outcomes.outcome_labels(selection)[outcome])
     if np.isnan(curves.p):
-        return f"Fewer than two clusters have enough patients and events to compare {name}."
+        return f"There are too few patients or events to compare {name} between clusters."
     table = curves.summary.table.dropna(subset="years")
     horizon = table.groupby("cluster")["years"].max().min()
     horizon = np.floor(horizon) or horizon
@@ -123,8 +121,11 @@ def prognosis(selection: Selection, outcome: str, curves: outcomes.Curves) -> st
     low, high = (
         f"{risk.iloc[at]:.0%} in {table['cluster'].iloc[at]}" for at in (risk.argmin(), risk.argmax())
     )
+    among = ", among the curves shown" if curves.summary.withholds else ""
     spread = (
-        f" After {when}, the risk of {name} runs from {low} to {high}." if risk.max() > risk.min() else ""
+        f" After {when}, the risk of {name} runs from {low} to {high}{among}."
+        if risk.max() > risk.min()
+        else ""
     )
     test = "p < 0.001" if curves.p < 0.001 else f"p = {curves.p:.3f}"
     opening = "Yes" if curves.p < 0.05 else "Not clearly"

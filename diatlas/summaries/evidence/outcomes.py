@@ -26,9 +26,9 @@ LEAST_GAIN = 0.01
 class Curves:
     summary: Summary
     patients: int
-    """In the clusters that are drawn."""
+    """In the clusters that are drawn; 0 where there is nothing to draw."""
     p: float
-    """Of the log-rank test between them."""
+    """Of the log-rank test, which includes the clusters withheld for their few events."""
 
 
 def outcome_labels(selection: Selection) -> dict[str, str]:
@@ -63,10 +63,12 @@ def curves(selection: Selection, outcome: str) -> Curves:
     shown = _with_enough_events(points, selection).table
     # A withheld curve leaves one row, since its length would tell when its patients left.
     shown = shown[(shown["withheld"] == "") | ~shown.index.duplicated()]
-    drawn = np.isin(group, shown.index[shown["withheld"] == ""])
-    return Curves(
-        Summary(shown, limit), int(drawn.sum()), log_rank(years[drawn], event[drawn], group[drawn])[1]
-    )
+    drawn = shown.index[shown["withheld"] == ""]
+    # Clusters with no events, drawn alone, would pass for a cohort with none.
+    patients = int(np.isin(group, drawn).sum()) if np.isin(group[event], drawn).any() else 0
+    tested = np.isin(group, selection.clusters)
+    p = log_rank(years[tested], event[tested], group[tested])[1] if patients else np.nan
+    return Curves(Summary(shown, limit), patients, p)
 
 
 def hazard_ratios(selection: Selection, outcome: str) -> Summary:

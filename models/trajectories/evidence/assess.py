@@ -5,9 +5,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from models.trajectories.cohort import months_after
-from models.trajectories.evidence import profiles, prognosis, rivals, silhouettes
+from models.trajectories.evidence import profiles, prognosis, silhouettes
 from models.trajectories.evidence.comparisons import compare_clusters
 from models.trajectories.evidence.outcomes import deaths_recorded, follow_outcomes
+from models.trajectories.evidence.rivals import Rivals
 from models.trajectories.evidence.slopes import cluster_slopes
 from models.trajectories.evidence.tables import ClinicalEvidence, Methods
 from models.trajectories.result import Design
@@ -30,9 +31,7 @@ def assess(
     window_end = months_after(patients["time_zero"].to_numpy(), design.steps * design.step_months)
     series = patients, features, panel
 
-    first_values = profiles.snapshot(
-        patients, profiles.modelled(features), panel, records.vocabulary, "first"
-    )
+    rivals = Rivals(*series, records.vocabulary, labelings, seed)
     last_values = profiles.standardise(profiles.snapshot(*series, records.vocabulary, "last"))
     clinical = np.hstack([profiles.duration(patients), last_values])
     age_sex = profiles.age_and_sex(patients)
@@ -52,9 +51,9 @@ def assess(
                 deaths_recorded=deaths_recorded(records),
                 latent_components=components.shape[1],
             ),
-            silhouettes=rivals.compare_silhouettes(*series, first_values, labelings, seed),
-            explained=rivals.explain(*series, first_values, labelings, seed),
-            follow_up=rivals.follow_up(*series, labelings, design.steps, design.step_months),
+            silhouettes=rivals.silhouettes(),
+            explained=rivals.explained(),
+            follow_up=rivals.follow_up(design.steps, design.step_months),
             outcomes=outcomes.reset_index(drop=True),
             endpoints=endpoints.assign(
                 unranked=unranked.mask(endpoints["outcome"].isin(concordance["outcome"]), "")

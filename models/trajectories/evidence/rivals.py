@@ -1,100 +1,107 @@
 """Simpler accounts of the clusters: first values, flags, and the way that patients were recorded."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 
 from models.analysis import Array
 from models.trajectories.evidence import profiles
-from models.trajectories.evidence.silhouettes import interval_silhouettes
+from models.trajectories.evidence.silhouettes import interval_silhouettes, mean_silhouette
+from records.vocabulary.terms import Vocabulary
 
 _MOST_FITTED = 2000  # patients that place the baseline centres; everyone is then assigned
+# Against z-scores: a flag as one standard deviation, and as the whole range, which is how Gower counts it.
+_FLAG_WEIGHTS = (1, 6)
 
 
-def compare_silhouettes(
-    patients: pd.DataFrame,
-    features: pd.DataFrame,
-    panel: pd.DataFrame,
-    first_values: Array,
-    labelings: dict[int, Array],
-    seed: int,
-) -> pd.DataFrame:
-    """Figure 1: our clusters against k-means on first values, and against our own labels shuffled."""
-    rng = np.random.default_rng(seed)
-    sample = first_values[rng.permutation(len(patients))[:_MOST_FITTED]]
-    distinct = len(np.unique(sample, axis=0))
-    contenders = {}
-    for k, labels in labelings.items():
-        baseline = KMeans(min(k, distinct), n_init=3, random_state=seed).fit(sample)
-        contenders[k, "trajectories"] = labels
-        contenders[k, "baseline"] = baseline.predict(first_values)
-        contenders[k, "random"] = rng.permutation(labels)
-    counts, widths = interval_silhouettes(patients, features, panel, np.array([*contenders.values()]), seed)
-    rows = [
-        (k, method, step, counts[step], width)
-        for (k, method), column in zip(contenders, widths.T, strict=True)
-        for step, width in enumerate(column)
-    ]
-    return pd.DataFrame(rows, columns=["k", "method", "step", "patients", "silhouette"])
+class Rivals:
+    """The tables are those of `TrajectoryResult`, and `labelings` holds the clusters by k."""
 
+    def __init__(
+        self,
+        patients: pd.DataFrame,
+        features: pd.DataFrame,
+        panel: pd.DataFrame,
+        vocabulary: Vocabulary,
+        labelings: dict[int, Array],
+        seed: int,
+    ) -> None:
+        self._patients, self._features, self._panel = patients, features, panel
+        self._labelings, self._seed = labelings, seed
+        self._modelled = profiles.modelled(features)
+        self._first_values = profiles.snapshot(patients, self._modelled, panel, vocabulary, "first")
+        masks = [f"{name}_measured" for name in profiles.measurement_names(self._modelled)]
+        self._measured = profiles.since_entry(patients, panel, masks).mean().to_numpy(float)
+        self._newly_diagnosed = patients["duration"].to_numpy(float) < 1
 
-def explain(
-    patients: pd.DataFrame,
-    features: pd.DataFrame,
-    panel: pd.DataFrame,
-    first_values: Array,
-    labelings: dict[int, Array],
-    seed: int,
-) -> pd.DataFrame:
-    flags = profiles.since_entry(patients, panel, profiles.flag_names(features))
-    length = np.hstack([profiles.indicators(patients[end].to_numpy()) for end in ("entry", "steps")])
-    measured = _measured_shares(patients, features, panel)
-    predictors = {
-        "flags": np.hstack([flags.mean(), flags.max(), flags.first(), flags.last()]),
-        "first_values": first_values,
-        "recording": np.column_stack([length, measured, measured == 0, _newly_diagnosed(patients)]),
-        "length": length,
-    }
-    folds = profiles.deal_folds(np.zeros(len(patients)), seed)
-    rows = []
-    for name, x in predictors.items():
-        if not x.shape[1]:
-            continue
-        for k, accuracy in _held_out_accuracy(x.astype(float), labelings, folds).items():
-            chance = 1 / len(np.unique(labelings[k]))
-            rows.append((k, name, accuracy, chance, max(accuracy - chance, 0) / (1 - chance or 1)))
-    return pd.DataFrame(rows, columns=["k", "predictors", "accuracy", "chance", "explained"])
+    def silhouettes(self) -> pd.DataFrame:
+        """Figure 1: our clusters against the better k-means on first values, and against a shuffle."""
+        rng = np.random.default_rng(self._seed)
+        contenders = [(k, "trajectories", labels) for k, labels in self._labelings.items()]
+        contenders += [(k, "baseline", labels) for k, labels in self._baselines(rng)]
+        contenders += [(k, "random", rng.permutation(labels)) for k, labels in self._labelings.items()]
+        labelings = np.array([labels for *_, labels in contenders])
+        counts, widths = interval_silhouettes(
+            self._patients, self._features, self._panel, labelings, self._seed
+        )
+        best = {contenders[at][:2]: at for at in mean_silhouette(counts, widths).argsort()}
+        rows = [
+            (*key, step, count, widths[step, best[key]])
+            for key in sorted(best, key=lambda key: (key[0], best[key]))
+            for step, count in enumerate(counts)
+        ]
+        return pd.DataFrame(rows, columns=["k", "method", "step", "patients", "silhouette"])
 
+    def _baselines(self, rng: np.random.Generator) -> Iterator[tuple[int, Array]]:
+        """With each weight for the flags, so that the rival cannot lose merely by its scaling."""
+        fitted = rng.permutation(len(self._patients))[:_MOST_FITTED]
+        distinct = len(np.unique(self._first_values[fitted], axis=0))
+        flags = len(profiles.flag_names(self._modelled))
+        for weight in _FLAG_WEIGHTS if flags else (1,):
+            x = self._first_values * np.repeat([1, weight], [self._first_values.shape[1] - flags, flags])
+            for k in self._labelings:
+                yield k, KMeans(min(k, distinct), n_init=2, random_state=self._seed).fit(x[fitted]).predict(x)
 
-def follow_up(
-    patients: pd.DataFrame,
-    features: pd.DataFrame,
-    panel: pd.DataFrame,
-    labelings: dict[int, Array],
-    steps: int,
-    step_months: int,
-) -> pd.DataFrame:
-    followed = (patients["steps"] - patients["entry"]).to_numpy(float)
-    values = pd.DataFrame(
-        {
-            "years": followed * step_months / 12,
-            "complete": followed == steps,
-            "measured": _measured_shares(patients, features, panel).mean(axis=1),
-            "newly_diagnosed": _newly_diagnosed(patients) if patients["duration"].notna().any() else np.nan,
+    def explained(self) -> pd.DataFrame:
+        flags = profiles.since_entry(self._patients, self._panel, profiles.flag_names(self._features))
+        length = np.hstack(
+            [profiles.indicators(self._patients[end].to_numpy()) for end in ("entry", "steps")]
+        )
+        predictors = {
+            "flags": np.hstack([flags.mean(), flags.max(), flags.first(), flags.last()]),
+            "first_values": self._first_values,
+            "recording": np.column_stack(
+                [length, self._measured, self._measured == 0, self._newly_diagnosed]
+            ),
+            "length": length,
         }
-    )
-    groups = {k: values.groupby(labels) for k, labels in labelings.items()}
-    tables = {k: group.size().to_frame("patients").join(group.mean()) for k, group in groups.items()}
-    return pd.concat(tables, names=["k", "cluster"]).reset_index()
+        folds = profiles.deal_folds(np.zeros(len(length)), self._seed)
+        rows = []
+        for name, x in predictors.items():
+            if not x.shape[1]:
+                continue
+            for k, accuracy in _held_out_accuracy(x.astype(float), self._labelings, folds).items():
+                chance = 1 / len(np.unique(self._labelings[k]))
+                rows.append((k, name, accuracy, chance, max(accuracy - chance, 0) / (1 - chance or 1)))
+        return pd.DataFrame(rows, columns=["k", "predictors", "accuracy", "chance", "explained"])
 
-
-def _measured_shares(patients: pd.DataFrame, features: pd.DataFrame, panel: pd.DataFrame) -> Array:
-    masks = [f"{name}_measured" for name in profiles.measurement_names(profiles.modelled(features))]
-    return profiles.since_entry(patients, panel, masks).mean().to_numpy(float)
-
-
-def _newly_diagnosed(patients: pd.DataFrame) -> Array:
-    return patients["duration"].to_numpy(float) < 1
+    def follow_up(self, steps: int, step_months: int) -> pd.DataFrame:
+        followed = (self._patients["steps"] - self._patients["entry"]).to_numpy(float)
+        values = pd.DataFrame(
+            {
+                "years": followed * step_months / 12,
+                "complete": followed == steps,
+                "measured": self._measured.mean(axis=1),
+                "newly_diagnosed": self._newly_diagnosed
+                if self._patients["duration"].notna().any()
+                else np.nan,
+            }
+        )
+        groups = {k: values.groupby(labels) for k, labels in self._labelings.items()}
+        tables = {k: group.size().to_frame("patients").join(group.mean()) for k, group in groups.items()}
+        return pd.concat(tables, names=["k", "cluster"]).reset_index()
 
 
 def _held_out_accuracy(x: Array, labelings: dict[int, Array], folds: Array) -> dict[int, float]:

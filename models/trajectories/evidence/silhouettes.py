@@ -26,7 +26,10 @@ def clinical_silhouette(
     patients: pd.DataFrame, features: pd.DataFrame, panel: pd.DataFrame, labelings: Array, seed: int
 ) -> Array:
     """A mean per row of `labelings`, with each interval weighted by its patients. 0 if none can be judged."""
-    counts, widths = interval_silhouettes(patients, features, panel, labelings, seed)
+    return mean_silhouette(*interval_silhouettes(patients, features, panel, labelings, seed))
+
+
+def mean_silhouette(counts: Array, widths: Array) -> Array:
     weights = counts[:, None] * ~np.isnan(widths)
     mean: Array = np.nansum(widths * weights, axis=0) / weights.sum(axis=0).clip(1)
     return mean
