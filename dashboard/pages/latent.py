@@ -14,7 +14,7 @@ from diatlas.summaries.latent import FIRM, firmly_placed, map_points
 from diatlas.summaries.measures import Measure
 from diatlas.summaries.population import Selection
 from diatlas.summaries.privacy import FEW, NEARLY_ALL, Summary
-from diatlas.summaries.wording import NOTHING, estimate, in_sentence, quantity, titled
+from diatlas.summaries.wording import NOTHING, estimate, in_sentence, quantity, subject, titled
 from models.trajectories.analysis import TRAJECTORIES
 
 _MODEL = {"cluster": "Cluster", "confidence": "Confidence"}
@@ -74,15 +74,13 @@ def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
         return f"These {selection.patients:,} patients lie on a continuum, with no natural borders."
     if measure.name == "patient.firm":
         return f"{overall} of these patients sit firmly in one cluster, rather than between two."
-    subject = f"{measure.statistic.title()} {in_sentence(measure.label)}"
-    if measure.statistic == "share":
-        subject = f"The share for “{measure.label}”"
+    what = subject(measure, measure.statistic)
     # A withheld cluster could be the highest or the lowest.
     if NOTHING not in values and values[0] != values[-1]:
         lowest, highest = (f"{values[end]} in cluster {ranked[end]['cluster']}" for end in (0, -1))
-        return f"{subject} ranges from {lowest} to {highest}."
+        return f"{what} ranges from {lowest} to {highest}."
     if overall != NOTHING:
-        return f"{subject} is {overall} among these patients."
+        return f"{what} is {overall} among these patients."
     return f"The map places {selection.patients:,} patients near those with a similar course."
 
 

@@ -8,7 +8,7 @@ from diatlas.summaries.courses import Clock, changes, courses
 from diatlas.summaries.measures import Measure, Role
 from diatlas.summaries.population import Selection
 from diatlas.summaries.privacy import Summary
-from diatlas.summaries.wording import in_sentence, number, quantity
+from diatlas.summaries.wording import number, quantity, subject
 from models.trajectories.analysis import TRAJECTORIES
 
 _CLOCKS = {"study": "Time in study", "duration": "Time since diagnosis"}
@@ -64,23 +64,21 @@ def render(view: View) -> Sheet:
 
 def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
     unit, changed = measure.unit(si=selection.si), changes(summary)
+    what = subject(measure, summary.table["statistic"].iloc[0])
     if changed.empty:
-        return f"Too few of these patients have {in_sentence(measure.label)} recorded to show its course."
-    subject = f"{summary.table['statistic'].iloc[0].title()} {in_sentence(measure.label)}"
-    if measure.statistic == "share":
-        subject = f"The share {'on' if measure.role == 'drug' else 'with'} {in_sentence(measure.label)}"
+        return f"{what} cannot be followed over time here without showing a small group."
     most = changed.iloc[0]
     start, end = (number(most[name], unit.decimals) for name in ("first", "last"))
     if not most["clear"] or start == end:
         where = "any cluster" if len(changed) > 1 else f"cluster {most.name}"
-        return f"{subject} shows no clear change from start to end in {where}."
+        return f"{what} shows no clear change from start to end in {where}."
     span = f"{most['years']:.3g} years" if most["years"] > 1 else f"{12 * most['years']:.0f} months"
     course = (
         f"{'rises' if most['last'] > most['first'] else 'falls'} from {start} to {quantity(end, unit.symbol)}"
     )
     if len(changed) == 1:
-        return f"{subject} {course} over {span} in cluster {most.name}."
-    return f"{subject} changes most in cluster {most.name}, where it {course} over {span}."
+        return f"{what} {course} over {span} in cluster {most.name}."
+    return f"{what} changes most in cluster {most.name}, where it {course} over {span}."
 
 
 def _denominator(selection: Selection, measure: Measure, clock: Clock) -> str:

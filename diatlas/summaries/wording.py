@@ -4,9 +4,11 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from diatlas.summaries.measures import Measure
 from diatlas.summaries.privacy import FEW, NEARLY_ALL
 
 NOTHING = "–"
+_LINKS = {"patient.women": "of", "patient.died": "who"}
 
 
 def number(value: float, decimals: int, *, signed: bool = False) -> str:
@@ -49,6 +51,15 @@ def in_sentence(label: str) -> str:
     """Lowers a label's first letter, unless it opens an abbreviation such as HbA1c."""
     word = label.partition(" ")[0]
     return label[:1].lower() + label[1:] if len(word) > 1 and word[1:].islower() else label
+
+
+def subject(measure: Measure, statistic: str) -> str:
+    """To open a sentence: "Mean HbA1c", or "The share on insulin"."""
+    label = in_sentence(measure.label)
+    if statistic != "share":
+        return f"{statistic.title()} {label}"
+    link = _LINKS.get(measure.name) or ("on" if measure.role == "drug" else "with")
+    return f"The share {link} {label}"
 
 
 def listed(words: Sequence[str]) -> str:

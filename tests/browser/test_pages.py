@@ -88,6 +88,7 @@ def test_the_map_greys_those_filtered_out_and_takes_any_colour(visit, example_si
     choose(page, "Colour by", "Age")
     expect(page.locator("#figure-map .colorbar")).to_contain_text("Age (years)")
     choose(page, "Colour by", "Insulin")
+    expect(page.locator("h1")).to_contain_text("The share on insulin is")
     expect(page.locator("#figure-map .legendtext")).to_have_text(["Not selected", "No", "Yes"])
     assert "Synthetic data" in download(page, "map", "SVG").path().read_text()
 
