@@ -9,7 +9,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
 
 from models.analysis import Array
-from models.clustering.mixture import mixture_path, one_hot
+from models.clustering.mixture import mixture_path
+from models.clustering.space import Space, one_hot
 
 Partitions = dict[int, Array]
 """Labels from 0, by k."""
@@ -19,18 +20,19 @@ MATRIX_POINTS = 4_000
 CLARA_SAMPLES, CLARA_POINTS = 50, 400
 
 
-def mixture(points: Array, max_k: int, seed: int) -> Partitions:
-    """The points' unit is the smallest spread that a cluster is credited with."""
-    return {k: members.argmax(axis=0) for k, members in mixture_path(points, max_k, 1.0, seed).items()}
+def mixture(space: Space, max_k: int, seed: int) -> Partitions:
+    return {k: members.argmax(axis=0) for k, members in mixture_path(space, max_k, seed).items()}
 
 
-def k_means(points: Array, max_k: int, seed: int) -> Partitions:
-    return {k: KMeans(k, n_init=5, random_state=seed).fit_predict(points) for k in range(2, max_k + 1)}
+def k_means(space: Space, max_k: int, seed: int) -> Partitions:
+    return {
+        k: KMeans(k, n_init=5, random_state=seed).fit_predict(space.joined()) for k in range(2, max_k + 1)
+    }
 
 
-def clara(points: Array, max_k: int, seed: int) -> Partitions:
+def clara(space: Space, max_k: int, seed: int) -> Partitions:
     """FasterPAM on everyone where the distances fit; otherwise the best medoids of many samples."""
-    rng = np.random.default_rng(seed)
+    points, rng = space.joined(), np.random.default_rng(seed)
     samples = [np.arange(len(points))]
     if len(points) > MATRIX_POINTS:
         samples = [rng.choice(len(points), CLARA_POINTS, replace=False) for _ in range(CLARA_SAMPLES)]
@@ -46,8 +48,9 @@ def clara(points: Array, max_k: int, seed: int) -> Partitions:
     return {k: labels for k, (_, labels) in best.items()}
 
 
-def hierarchical(points: Array, max_k: int, seed: int) -> Partitions:
+def hierarchical(space: Space, max_k: int, seed: int) -> Partitions:
     """Ward's tree, on a sample where there are too many; the rest join the nearest centre."""
+    points = space.joined()
     rows = np.sort(np.random.default_rng(seed).permutation(len(points))[:MATRIX_POINTS])
     ks = range(2, max_k + 1)
     partitions = {}
@@ -60,7 +63,7 @@ def hierarchical(points: Array, max_k: int, seed: int) -> Partitions:
     return partitions
 
 
-ALGORITHMS: dict[str, Callable[[Array, int, int], Partitions]] = {
+ALGORITHMS: dict[str, Callable[[Space, int, int], Partitions]] = {
     "mixture": mixture,
     "kmeans": k_means,
     "clara": clara,

@@ -1,40 +1,68 @@
 """Whether there is a gap between clusters, or only a border drawn through a crowd.
 
 Two clusters' patients are placed on the line that best tells them apart, with the centres at 0 and 1. The gap
-is how much thinner the crowd gets between the centres than at the thinner centre: 1 where nobody stands
-between them, 0 or less where there is no dip. Slicing one cloud leaves no dip, however skewed it is.
+is the deepest dip in the crowd along that line: 1 where nobody stands between them, and 0 where there is no
+dip. Slicing one cloud leaves no dip, however skewed it is.
 """
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from models.analysis import Array
-from models.clustering.discriminant import Discriminant
+from models.clustering.likelihood import Likelihood, means, scores
+from models.clustering.space import Space, one_hot
 
 FOLDS = 4
 BINS = np.linspace(-0.5, 1.5, 81)
-PLACES = np.array([0, 1, *np.linspace(0.3, 0.7, 5)])
-SMOOTHING = np.exp(-0.5 * ((BINS[:, None] - PLACES) / 0.12) ** 2)
+SMOOTHING = np.exp(-0.5 * ((BINS[:, None] - np.linspace(-0.1, 1.1, 25)) / 0.12) ** 2)
 # Added to every count, so that a handful of patients cannot make a gap.
 DOUBT = 5
 
 
-def gaps(points: Array, labels: Array, k: int, floor: float) -> Array:
-    """Each cluster's gap to its least separated neighbour. Patients are placed by lines fitted without them."""
-    counts = np.zeros(k * k * len(BINS))
-    fold = np.arange(len(points)) % FOLDS
-    for held_out in (fold == number for number in range(FOLDS)):
-        model = Discriminant(k, floor).fit(points[~held_out], labels[~held_out])
-        scores, centres = model.decision_function(points[held_out]), model.decision_function(model.centres_)
-        own = scores.argmax(axis=1)
-        at_own = centres - np.diag(centres)[:, None]
-        span = np.maximum(-at_own.T - at_own, 1e-9)
-        place = (scores - scores.max(axis=1, keepdims=True) - at_own[own]) / span[own]
-        slot = np.rint(np.clip((place - BINS[0]) / (BINS[1] - BINS[0]), 0, len(BINS) - 1)).astype(int)
-        counts += np.bincount(
-            ((own[:, None] * k + np.arange(k)) * len(BINS) + slot).ravel(), minlength=len(counts)
-        )
-    towards = counts.reshape(k, k, -1)
-    crowd = (towards + towards.transpose(1, 0, 2)[:, :, ::-1]) @ SMOOTHING + DOUBT
-    gap = 1 - crowd[:, :, 2:].min(axis=2) / crowd[:, :, :2].min(axis=2)
-    np.fill_diagonal(gap, 1)
-    return np.asarray(np.maximum(gap.min(axis=1), -1))
+def _counts(fitted: Likelihood, labels: Array, k: int, held_out: Array) -> Array:
+    """`[own cluster, other cluster, bin]`: where held-out patients stand on each line from their centre."""
+    members = one_hot(labels[None], k)
+    weights, offsets, _ = fitted.maximise(members)
+    odds, centres = (
+        scores(points, weights, offsets)[0].T for points in (held_out, means(fitted.points, members)[1][0])
+    )
+    own, from_centre = odds.argmax(axis=1), centres - np.diag(centres)[:, None]
+    span = np.maximum(-from_centre.T - from_centre, 1e-9)
+    place = (odds - odds.max(axis=1, keepdims=True) - from_centre[own]) / span[own]
+    slot = np.rint(np.clip((place - BINS[0]) / (BINS[1] - BINS[0]), 0, len(BINS) - 1)).astype(int)
+    cell = (own[:, None] * k + np.arange(k)) * len(BINS) + slot
+    return np.bincount(cell.ravel(), minlength=k * k * len(BINS)).reshape(k, k, -1)
+
+
+def gaps(space: Space, partitions: Mapping[int, Array]) -> dict[int, Array]:
+    """By k, each cluster's gap to its least separated neighbour, along lines fitted to other patients."""
+    towards = {k: np.zeros((k, k, len(BINS))) for k in partitions}
+    for fold in range(FOLDS):
+        held_out = np.arange(len(space)) % FOLDS == fold
+        fitted = Likelihood(space[~held_out])
+        placed = fitted.place(space[held_out])
+        for k, labels in partitions.items():
+            towards[k] += _counts(fitted, labels[~held_out], k, placed)
+    found = {}
+    for k, counts in towards.items():
+        crowd = (counts + counts.transpose(1, 0, 2)[:, :, ::-1]) @ SMOOTHING + DOUBT
+        peak_before = np.maximum.accumulate(crowd, axis=2)
+        dips = (1 - crowd / np.minimum(peak_before, peak_before.transpose(1, 0, 2)[:, :, ::-1])).max(axis=2)
+        np.fill_diagonal(dips, 1)
+        found[k] = np.maximum(dips.min(axis=1), 0)
+    return found
+
+
+def measure_structure(space: Space, partitions: Mapping[int, Array]) -> Array:
+    """`[statistic, k]`: the gap, averaged over patients; and the gain in log likelihood a patient over one cluster.
+
+    The gain says how many clusters are worth having. It cannot say that there are any: skew earns it too.
+    """
+    likelihood, found = Likelihood(space), gaps(space, partitions)
+    return np.array(
+        [
+            (found[k][labels].mean(), likelihood.climb(one_hot(labels[None], k), 3)[1][0])
+            for k, labels in partitions.items()
+        ]
+    ).T

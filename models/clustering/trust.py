@@ -7,6 +7,8 @@ import numpy as np
 from models.analysis import Array, Verdict
 
 STABLE = 0.75  # Hennig's threshold for a valid, stable cluster
+# Shares by which the crowd thins between clusters. In a large cohort even a trifling gap beats the null.
+NEGLIGIBLE_GAP, SHALLOW_GAP = 0.05, 0.15
 
 
 def overlaps(first: Array, second: Array, k: int) -> Array:
@@ -37,16 +39,17 @@ def bootstrap_jaccard(
     return {k: np.column_stack(columns) for k, columns in found.items()}
 
 
-def judge(separation: float, null: Array, jaccard: float) -> tuple[Verdict, str]:
-    """The verdict and its grounds. `null` holds the same statistic among patients simulated with no groups."""
-    if separation <= null.max():
-        return (
-            "none",
-            "These clusters are no more separate than those found among simulated patients with no groups.",
-        )
+def judge(gap: float, null: Array, jaccard: float) -> tuple[Verdict, str]:
+    """The verdict and its grounds. `null` holds the gaps among patients simulated with no groups."""
+    if gap <= null.max():
+        return "none", "These clusters are no more separate than those of simulated patients with no groups."
+    if gap < NEGLIGIBLE_GAP:
+        return "none", "Patients are about as dense on the borders of these clusters as at their centres."
     beyond = f"These clusters are more separate than in any of {len(null)} simulated cohorts with no groups"
     # Rounded down, so that a figure just under the threshold never reads as meeting it.
     stability = f"(stability {np.floor(jaccard * 100) / 100:.2f}, where {STABLE} or more is stable)"
-    if jaccard >= STABLE:
-        return "distinct", f"{beyond}, and they reappear when patients are resampled {stability}."
-    return "weak", f"{beyond}, but they shift when patients are resampled {stability}."
+    if jaccard < STABLE:
+        return "weak", f"{beyond}, but they shift when patients are resampled {stability}."
+    if gap < SHALLOW_GAP:
+        return "weak", f"{beyond}, but they overlap so much that many patients could belong to either of two."
+    return "distinct", f"{beyond}, and they reappear when patients are resampled {stability}."

@@ -5,35 +5,44 @@ import pandas as pd
 from sklearn.metrics import euclidean_distances, silhouette_score
 
 from models.clustering.trust import judge
-from models.trajectories.stratum import Clustering
+from models.trajectories.clustering import Clustering
+from models.trajectories.result import ENOUGH_STRUCTURE
 
 SILHOUETTE_PATIENTS = 2_000
 
 
-def candidate_table(clustering: Clustering, seed: int) -> pd.DataFrame:
-    """`TrajectoryResult.candidates`."""
+def _silhouettes(clustering: Clustering, seed: int) -> list[float]:
     sample = np.random.default_rng(seed).permutation(len(clustering.latent))[:SILHOUETTE_PATIENTS]
     distances = euclidean_distances(clustering.latent[sample])
-    rows = []
-    for k, labels in clustering.labels.items():
-        null, separation, jaccard = clustering.null[k], clustering.separation[k], clustering.jaccard[k].mean()
-        verdict, reason = judge(separation, null, jaccard)
-        split = len(np.unique(labels[sample])) > 1
-        rows.append(
-            {
-                "k": k,
-                "score": clustering.gaps[k].sum(),
-                "silhouette": silhouette_score(distances, labels[sample], metric="precomputed")
-                if split
-                else 0.0,
-                "separation": separation,
-                "null_low": null.min(),
-                "null_median": np.median(null),
-                "null_high": null.max(),
-                "jaccard": jaccard,
-                "agreement": clustering.agreement[k],
-                "verdict": verdict,
-                "reason": reason,
-            }
-        )
-    return pd.DataFrame(rows)
+    return [
+        silhouette_score(distances, labels[sample], metric="precomputed") if np.ptp(labels[sample]) else 0.0
+        for labels in clustering.labels.values()
+    ]
+
+
+def candidate_table(clustering: Clustering, seed: int) -> pd.DataFrame:
+    """`TrajectoryResult.candidates`."""
+    (gap, gain), (null_gaps, null_gains) = clustering.structure, clustering.null.transpose(1, 2, 0)
+    jaccard = [found.mean() for found in clustering.jaccard.values()]
+    verdicts = [judge(*row) for row in zip(gap, null_gaps, jaccard, strict=True)]
+    return pd.DataFrame(
+        {
+            "k": list(clustering.labels),
+            "score": gain - np.median(null_gains, axis=1),
+            "silhouette": _silhouettes(clustering, seed),
+            "separation": gap,
+            "null_low": null_gaps.min(axis=1),
+            "null_median": np.median(null_gaps, axis=1),
+            "null_high": null_gaps.max(axis=1),
+            "jaccard": jaccard,
+            "agreement": clustering.agreement,
+            "verdict": [verdict for verdict, _ in verdicts],
+            "reason": [reason for _, reason in verdicts],
+        }
+    )
+
+
+def choose_k(candidates: pd.DataFrame) -> int:
+    """The fewest clusters that capture most of the best score. More would only subdivide a real group."""
+    enough = candidates["score"] >= ENOUGH_STRUCTURE * candidates["score"].max()
+    return int(candidates["k"].to_numpy()[enough.argmax()])

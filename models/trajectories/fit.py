@@ -1,5 +1,6 @@
 """The whole analysis, from records to clusters and their evidence."""
 
+from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from importlib import import_module
 from itertools import count
@@ -11,7 +12,8 @@ from threadpoolctl import threadpool_limits
 from models.analysis import Array, Progress, State, Update
 from models.estimator import nest
 from models.neighbour_map import NeighbourMap
-from models.trajectories.choice import candidate_table
+from models.trajectories.choice import candidate_table, choose_k
+from models.trajectories.clustering import Clustering, cluster_stratum
 from models.trajectories.cohort import FEWEST_PATIENTS, Cohort, select_cohort
 from models.trajectories.evidence.assess import assess
 from models.trajectories.evidence.silhouettes import clinical_silhouette
@@ -22,12 +24,13 @@ from models.trajectories.pooling import pool_strata
 from models.trajectories.result import Design, TrajectoryResult
 from models.trajectories.search import NOT_SEARCHED, networks, search
 from models.trajectories.settings import TrajectorySettings
-from models.trajectories.stratum import Clustering, Stratum, cluster_stratum
+from models.trajectories.stratum import Embedding, Stratum
 from models.trajectories.training import CHECK_EVERY
 from records.tables import Records
 from records.vocabulary.terms import Vocabulary
 
 PATIENTS_A_CLUSTER = 15
+MAP_STATE_WEIGHT = 2.0
 
 
 class _Tracker:
@@ -44,7 +47,7 @@ class _Tracker:
     def tick(self, losses: dict[str, float] | None = None) -> None:
         self.progress(Update(self.stage, 0.15 + 0.7 * min(next(self.done) / self.total, 1), losses))
 
-    def cluster(self, stratum: Stratum, pool: Executor) -> Clustering:
+    def cluster(self, stratum: Stratum, pool: Executor) -> tuple[Clustering, Embedding]:
         def report(point: dict[str, float]) -> None:
             self.losses.append({"stratum": stratum.name, **point})
             self.tick(point)
@@ -75,14 +78,15 @@ def _strata(panel: Panel, settings: TrajectorySettings) -> list[Stratum]:
     ]
 
 
-def _draw_map(strata: list[Stratum], parts: list[Clustering], seed: int) -> tuple[Array, State]:
+def _draw_map(strata: list[Stratum], embeddings: Sequence[Embedding], seed: int) -> tuple[Array, State]:
     """Strata lie side by side, because their encoders share no coordinates."""
     places, states, left = np.empty((sum(len(stratum.rows) for stratum in strata), 2), np.float32), {}, 0.0
-    for stratum, part in zip(strata, parts, strict=True):
-        chart = NeighbourMap(seed=seed).fit(part.space)
+    for stratum, embedding in zip(strata, embeddings, strict=True):
+        points = embedding.space.joined(MAP_STATE_WEIGHT)
+        chart = NeighbourMap(seed=seed).fit(points)
         chart.places_[:, 0] += left - chart.places_[:, 0].min()
         left = chart.places_[:, 0].max() + 0.15 * np.ptp(chart.places_[:, 0])
-        places[stratum.rows], states[f"{stratum.name}.map"] = chart.transform(part.space), chart.state()
+        places[stratum.rows], states[f"{stratum.name}.map"] = chart.transform(points), chart.state()
     return places, nest(states)
 
 
@@ -101,7 +105,7 @@ def _label_table(patients: pd.DataFrame, clustering: Clustering) -> pd.DataFrame
 def _cluster_tables(
     panel: Panel, clustering: Clustering, settings: TrajectorySettings, vocabulary: Vocabulary
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    descriptors, clusters, traits = describe(panel.scaled, panel.features), [], []
+    descriptors, clusters, traits = describe(panel.scaled, panel.features, panel.discrete), [], []
     for k, labels in clustering.labels.items():
         traits.append(find_traits(descriptors, labels, k, vocabulary))
         names = settings.names if len(settings.names) == k else name_clusters(traits[-1], k)
@@ -132,17 +136,18 @@ def _fit(
     tracker = _Tracker(progress, strata)
     if settings.search:
         strata, scores, searched = search(strata, silhouette, pool, tracker.tick)
-    parts = [tracker.cluster(stratum, pool) for stratum in strata]
-    clustering, pairing = pool_strata(strata, parts)
+    parts, embeddings = zip(*(tracker.cluster(stratum, pool) for stratum in strata), strict=True)
+    clustering, pairing = pool_strata(strata, list(parts))
 
     progress(Update("Weighing the evidence", 0.85))
-    chart = pool.submit(_draw_map, strata, parts, settings.seed)
+    chart = pool.submit(_draw_map, strata, embeddings, settings.seed)
     described = pool.submit(_cluster_tables, panel, clustering, settings, records.vocabulary)
     candidates = candidate_table(clustering, settings.seed)
+    k = choose_k(candidates)
     if scores is not None:
-        candidates["score"] = candidates["k"].map(scores)
+        k, candidates["score"] = int(scores.idxmax()), candidates["k"].map(scores)
     design = Design(
-        k=settings.k or int(candidates["k"].to_numpy()[candidates["score"].argmax()]),
+        k=settings.k or k,
         algorithm=" and ".join(dict.fromkeys(stratum.settings.algorithm for stratum in strata)),
         time_zero=cohort.time_zero,
         start=cohort.start,

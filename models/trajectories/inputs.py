@@ -14,9 +14,6 @@ from models.trajectories.series import Series, mean_over_steps
 LEVEL_WEIGHT, CHANGE_WEIGHT, FLAG_WEIGHT = 0.5, 1.0, 0.75
 LEAST_RELIABILITY = 0.15
 OUTLYING = 4.0
-# Blurred by this share of the gap between its values, a yes-or-no variable gains a mixture nothing by itself.
-BLUR = 0.3
-FEW_VALUES = 5
 
 
 def _tamed(scores: Array) -> Array:
@@ -24,19 +21,9 @@ def _tamed(scores: Array) -> Array:
     return np.asarray(OUTLYING * np.tanh(scores / OUTLYING))
 
 
-def _flags_since_entry(series: Series) -> Array:
-    """Before a patient's records begin, the first known state is a better guess than none."""
-    step = np.maximum(np.arange(series.flags.shape[1]), series.entry[:, None])
-    return np.take_along_axis(series.flags, step[:, :, None], axis=1)
-
-
 class ReliabilityInputs(Estimator):
-    """Up to three channels a variable (level, course, swing), and one a flag.
-
-    Attributes:
-        variable_: each channel's variable or flag, for the kernel's subsets.
-        blur_: the size of a difference in each channel that is too coarse a record to define a cluster.
-    """
+    """Up to three channels a variable (level, course, swing), and one a flag. `variable_` numbers each channel's
+    variable or flag."""
 
     def __init__(self, discrete: tuple[bool, ...] = ()) -> None:
         self.discrete = discrete
@@ -50,18 +37,10 @@ class ReliabilityInputs(Estimator):
         self.kept_ = (reliability >= LEAST_RELIABILITY) & ~np.outer(self.discrete, [False, False, True])
         levels = np.column_stack([self._parts(series, completed, column)[0] for column in range(variables)])
         self.level_mean_, self.level_sd_ = levels.mean(axis=0), np.maximum(levels.std(axis=0), 0.3)
-        self.flag_mean_ = _flags_since_entry(series)[series.followed].mean(axis=0)
+        self.flag_mean_ = series.flags_since_entry[series.followed].mean(axis=0)
 
-        variable, part = np.nonzero(self.kept_)
+        variable, _ = np.nonzero(self.kept_)
         self.variable_ = np.concatenate([variable, variables + np.arange(len(self.flag_mean_))])
-        gap = np.array(
-            [_gap(series.values[:, :, column]) * self.discrete[column] for column in range(variables)]
-        )
-        stretch = [CHANGE_WEIGHT * (model.reliability_ / model.spread_).max() for model in models]
-        per_gap = np.where(part == 0, (LEVEL_WEIGHT / self.level_sd_)[variable], np.array(stretch)[variable])
-        self.blur_ = BLUR * np.concatenate(
-            [gap[variable] * per_gap, np.full(len(self.flag_mean_), FLAG_WEIGHT)]
-        )
         return self
 
     def transform(self, series: Series, completed: Array) -> Array:
@@ -76,7 +55,7 @@ class ReliabilityInputs(Estimator):
                     channels[:, :, channel] = part
                     channel += 1
         channels[:, :, channel:] = FLAG_WEIGHT * (
-            _flags_since_entry(series) - self.flag_mean_.astype(np.float32)
+            series.flags_since_entry - self.flag_mean_.astype(np.float32)
         )
         channels[~series.followed] = 0
         return channels
@@ -89,13 +68,6 @@ class ReliabilityInputs(Estimator):
         return level[:, 0], CHANGE_WEIGHT * course, CHANGE_WEIGHT * model.swing_reliability_ * _tamed(swing)
 
 
-def _gap(values: Array) -> float:
-    """The typical distance between a discrete variable's commonest values."""
-    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    commonest = np.sort(distinct[np.argsort(-counts)[:FEW_VALUES]])
-    return float(np.diff(commonest).max(initial=0))
-
-
 class PublishedInputs(Estimator):
     """Every column z-scored: measurements, flags, and the four that the kernel leaves out."""
 
@@ -105,7 +77,6 @@ class PublishedInputs(Estimator):
         sd = rows.std(axis=0).filled(0)
         self.sd_ = np.where(sd > 1e-6, sd, 1)
         self.variable_ = np.concatenate([np.arange(len(sd) - 4), np.full(4, -1)])
-        self.blur_ = np.zeros(len(sd))
         return self
 
     def transform(self, series: Series, completed: Array) -> Array:

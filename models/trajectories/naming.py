@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from models.analysis import Array
-from models.clustering.mixture import one_hot
+from models.clustering.space import one_hot
 from models.trajectories.course import CourseModel
 from models.trajectories.features import Features
 from models.trajectories.series import Series
@@ -22,7 +22,6 @@ PHRASES = {
     "slope": ("rising {}", "falling {}"),
     "bend": ("{} rises then falls", "{} dips then rises"),
     "variability": ("erratic {}", "steady {}"),
-    "share": ("{}", "less {}"),
 }
 
 
@@ -35,7 +34,7 @@ class Descriptors:
     """`[patient, key]`; NaN where a patient's measures cannot say."""
 
 
-def describe(series: Series, features: Features) -> Descriptors:
+def describe(series: Series, features: Features, discrete: tuple[bool, ...]) -> Descriptors:
     def aspects() -> Iterator[tuple[tuple[str, str], Array]]:
         for column, name in enumerate(features.variables):
             values = series.values[:, :, column]
@@ -45,7 +44,8 @@ def describe(series: Series, features: Features) -> Descriptors:
             scores, swing = model.transform(values)
             shapes = -model.curves(scores) @ model.basis_[:, 1:]
             for aspect, value in [("variability", swing), *zip(("slope", "bend"), shapes.T, strict=False)]:
-                yield (name, aspect), np.where(measures >= 3, value, np.nan)
+                if aspect == "slope" or not discrete[column]:
+                    yield (name, aspect), np.where(measures >= 3, value, np.nan)
         for column, name in enumerate(features.conditions + features.drugs):
             yield (name, "share"), series.flags[:, :, column].any(axis=1)
 
@@ -70,6 +70,22 @@ def _in_a_sentence(label: str) -> str:
     return label[:1].lower() + label[1:] if word[1:].islower() else label
 
 
+def _phrase(aspect: str, difference: float, own: float, *, drug: bool) -> str | None:
+    """Wording that is true of the cluster itself (`own` is its mean), and not only against the others."""
+    if aspect == "share":
+        often = (
+            ("" if own >= 0.6 else "more often ")
+            if difference > 0
+            else "rarely "
+            if own <= 0.2
+            else "less often "
+        )
+        return often + ("on {}" if drug else "{}")
+    if aspect in ("slope", "bend") and own * np.sign(difference) < NOTABLE:
+        return "stable {}" if aspect == "slope" and abs(own) < NOTABLE else None
+    return PHRASES[aspect][int(difference < 0)]
+
+
 def find_traits(descriptors: Descriptors, labels: Array, k: int, vocabulary: Vocabulary) -> pd.DataFrame:
     """Each cluster's strongest traits, at most one a feature."""
     means, differences = _means_and_differences(descriptors.values, labels, k)
@@ -81,14 +97,10 @@ def find_traits(descriptors: Descriptors, labels: Array, k: int, vocabulary: Voc
             (feature, aspect), difference = descriptors.keys[key], differences[cluster, key]
             if abs(difference) < NOTABLE or len(traits) == MOST_TRAITS:
                 break
-            phrase, own = PHRASES[aspect][int(difference < 0)], means[cluster, key] / max(spread[key], 1e-9)
-            # A cluster is not "falling" just because the others rise.
-            if aspect in ("slope", "bend") and own * np.sign(difference) < NOTABLE:
-                if aspect == "bend" or abs(own) >= NOTABLE:
-                    continue
-                phrase = "stable {}"
-            label = _in_a_sentence(vocabulary.label(feature))
-            traits.setdefault(feature, (aspect, float(difference), phrase.format(label)))
+            own = means[cluster, key] / (1 if aspect == "share" else max(spread[key], 1e-9))
+            if phrase := _phrase(aspect, difference, own, drug=feature in vocabulary.drug_classes):
+                label = _in_a_sentence(vocabulary.label(feature))
+                traits.setdefault(feature, (aspect, float(difference), phrase.format(label)))
         rows += [(k, cluster, feature, *trait) for feature, trait in traits.items()]
     table = pd.DataFrame(rows, columns=["k", "cluster", "feature", "aspect", "difference", "phrase"])
     return table.astype(
@@ -101,7 +113,11 @@ def name_clusters(traits: pd.DataFrame, k: int) -> list[str]:
     names: list[str] = []
     for cluster in range(k):
         own = traits[traits["cluster"] == cluster]
-        phrases, sizes = list(own["phrase"]) or ["close to the average"], own["difference"].abs().to_numpy()
+        # What a group has says more than what it lacks.
+        lacks = (own["aspect"] == "share") & (own["difference"] < 0)
+        own = own.assign(difference=own["difference"].abs() * np.where(lacks, 0.6, 1))
+        own = own.sort_values("difference", ascending=False, kind="stable")
+        phrases, sizes = list(own["phrase"]) or ["close to the average"], own["difference"].to_numpy()
         used = (
             2
             if len(sizes) > 1 and sizes[1] >= sizes[0] / 2 and len(", ".join(phrases[:2])) <= LONGEST_NAME

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from models.clustering.algorithms import MATRIX_POINTS
 from models.neighbour_map import MOST_ANCHORS
 from models.trajectories.autoencoder import MOST_TRAINING_PATIENTS
+from models.trajectories.clustering import MOST_TESTED
 from models.trajectories.cohort import Cohort
 from models.trajectories.panel import LEAST_COVERAGE, MOST_IMPUTER_PATIENTS, Panel
-from models.trajectories.stratum import MOST_TESTED, Stratum
+from models.trajectories.stratum import Stratum
 from records.vocabulary.terms import Vocabulary
 
 

@@ -6,10 +6,11 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from models.analysis import Array
-from models.clustering.mixture import one_hot
+from models.clustering.space import one_hot
 from models.estimator import nest
+from models.trajectories.clustering import Clustering
 from models.trajectories.series import mean_over_steps
-from models.trajectories.stratum import Clustering, Stratum
+from models.trajectories.stratum import Stratum
 
 
 def pair(first: Array, second: Array) -> tuple[Array, Array]:
@@ -58,12 +59,8 @@ def pool_strata(strata: list[Stratum], parts: list[Clustering]) -> tuple[Cluster
         if distances is not None:
             pairing.append(pd.DataFrame({"k": k, "cluster": range(k), "distance": distances[largest_first]}))
 
-    def per_cluster(tables: list[dict[int, Array]]) -> dict[int, Array]:
-        return {k: shares @ [t[k][own] for t, own in zip(tables, orders[k], strict=True)] for k in orders}
-
     pooled = Clustering(
         latent=_side_by_side(strata, [part.latent for part in parts]),
-        space=_side_by_side(strata, [part.space for part in parts]),
         labels={
             k: np.concatenate(
                 [np.argsort(own)[p.labels[k]] for p, own in zip(parts, orders[k], strict=True)]
@@ -71,11 +68,12 @@ def pool_strata(strata: list[Stratum], parts: list[Clustering]) -> tuple[Cluster
             for k in orders
         },
         confidence={k: np.concatenate([part.confidence[k] for part in parts])[back] for k in orders},
-        gaps=per_cluster([part.gaps for part in parts]),
-        separation={k: shares @ [part.separation[k] for part in parts] for k in orders},
-        null={k: shares @ [part.null[k] for part in parts] for k in orders},
-        jaccard=per_cluster([part.jaccard for part in parts]),
-        agreement={k: shares @ [part.agreement[k] for part in parts] for k in orders},
+        jaccard={
+            k: shares @ [p.jaccard[k][own] for p, own in zip(parts, orders[k], strict=True)] for k in orders
+        },
+        structure=np.average([part.structure for part in parts], axis=0, weights=shares),
+        null=np.average([part.null for part in parts], axis=0, weights=shares),
+        agreement=shares @ [part.agreement for part in parts],
         state=nest({stratum.name: part.state for stratum, part in zip(strata, parts, strict=True)})
         | {f"order.k{k}": order for k, order in orders.items()},
     )

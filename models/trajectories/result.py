@@ -14,6 +14,9 @@ from models.analysis import Headline, State
 from models.trajectories.evidence.tables import ClinicalEvidence
 from records.settings import Section
 
+ENOUGH_STRUCTURE = 0.88
+"""The share of the best `score` that the chosen k must reach."""
+
 
 class Design(Section):
     """What the fit settled on."""
@@ -51,7 +54,8 @@ class TrajectoryResult:
         traits: what sets a cluster apart, strongest first: `k`, `cluster`, `feature`, `aspect` (`level`,
             `slope`, `bend` or `variability` of a measurement; `share` of a flag), `difference`
             (standardised, against everyone else), `phrase` (such as "rising HbA1c").
-        candidates: a row per k: `k`, `score` (k is chosen where it is highest), `silhouette` (in the latent
+        candidates: a row per k: `k`, `score` (the gain in log likelihood a patient, beyond the null's;
+            after a search, the silhouette in the original variables), `silhouette` (in the latent
             space), `separation` (the statistic that the null tests), `null_low`, `null_median` and
             `null_high` (its range among patients simulated with no groups), `jaccard` (mean over
             clusters), `agreement` (adjusted Rand index with an independently trained encoder), `verdict`,

@@ -40,7 +40,8 @@ class Scaler(Estimator):
         self.sd_ = np.tile(np.nanstd(logged, axis=(0, 1), dtype=float), (3, 1)).astype(np.float32)
         for sex in (0, 1):
             own = logged[_sex(series) == sex]
-            enough = np.isfinite(own).sum(axis=(0, 1)) >= FEWEST_VALUES
+            # A level of a discrete variable must mean the same in both sexes.
+            enough = (np.isfinite(own).sum(axis=(0, 1)) >= FEWEST_VALUES) & ~np.array(self.discrete)
             self.mean_[sex, enough] = np.nanmean(own[:, :, enough], axis=(0, 1), dtype=float)
             self.sd_[sex, enough] = np.nanstd(own[:, :, enough], axis=(0, 1), dtype=float)
         self.sd_[self.sd_ < 1e-9] = 1

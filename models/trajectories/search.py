@@ -41,11 +41,11 @@ def networks(stratum: Stratum) -> list[Network]:
 
 
 def _try(stratum: Stratum, silhouette: Silhouette, tick: Callable[[], None]) -> pd.DataFrame:
-    autoencoder, latent = stratum.embed(lambda point: tick())
+    embedding = stratum.embed(lambda point: tick())
     labellings = {
         (algorithm, k): labels
         for algorithm in stratum.settings.search_algorithms
-        for k, labels in stratum.using(algorithm=algorithm).label(autoencoder, latent)[0].items()
+        for k, labels in stratum.using(algorithm=algorithm).label(embedding)[0].items()
     }
     return pd.DataFrame(list(labellings), columns=["algorithm", "k"]).assign(
         stratum=stratum.name,

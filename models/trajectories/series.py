@@ -35,6 +35,12 @@ class Series:
     def followed(self) -> Array:
         return followed_steps(self.lengths, self.values.shape[1])
 
+    @property
+    def flags_since_entry(self) -> Array:
+        """Before a patient's records begin, the first known state is a better guess than none."""
+        step = np.maximum(np.arange(self.flags.shape[1]), self.entry[:, None])
+        return np.take_along_axis(self.flags, step[:, :, None], axis=1)
+
 
 def followed_steps(lengths: Array, steps: int) -> Array:
     return np.arange(steps) < lengths[:, None]

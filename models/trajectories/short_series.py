@@ -13,6 +13,7 @@ import numpy as np
 from models.analysis import Array, State
 from models.clustering.algorithms import Partitions
 from models.clustering.discriminant import Discriminant
+from models.clustering.space import Space
 from models.estimator import nest
 from models.trajectories.series import Series, followed_steps
 
@@ -45,10 +46,10 @@ def _fair_offsets(scores: Array, labels: Array) -> Array:
 
 def place_short_series(
     series: Series,
-    space: Array,
+    space: Space,
     forming: Array,
     partitions: Partitions,
-    embed: Callable[[Series], Array],
+    embed: Callable[[Series], Space],
 ) -> tuple[Partitions, dict[int, Array], State]:
     """Everyone's labels and confidence by k, and the discriminants. `partitions` labels the `forming` rows."""
     labels = {k: np.empty(len(series), np.int8) for k in partitions}

@@ -1,0 +1,29 @@
+"""Patients as the points that are clustered."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from models.analysis import Array
+
+
+@dataclass(frozen=True)
+class Space:
+    coordinates: Array
+    """Continuous, in units of the smallest spread that a cluster is credited with."""
+    states: Array
+    """Categorical, as a 0-or-1 column for each state of each variable."""
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    def __getitem__(self, rows: Array) -> "Space":
+        return Space(self.coordinates[rows], self.states[rows])
+
+    def joined(self, weight: float = 1.0) -> Array:
+        return np.concatenate([self.coordinates, weight * self.states], axis=1, dtype=np.float32)
+
+
+def one_hot(labels: Array, k: int) -> Array:
+    """`[..., point]` to `[..., cluster, point]`."""
+    return np.asarray(labels[..., None, :] == np.arange(k)[:, None], np.float32)

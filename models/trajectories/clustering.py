@@ -1,0 +1,90 @@
+"""Clusters a stratum and tests the clusters: against resamples, a second encoder, and patients with no groups."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from models.analysis import Array, State
+from models.clustering.algorithms import Partitions
+from models.clustering.separation import measure_structure
+from models.clustering.trust import bootstrap_jaccard, bootstrap_rows
+from models.estimator import nest
+from models.trajectories.null import simulate_null
+from models.trajectories.stratum import Embedding, Stratum
+from models.trajectories.training import Report
+
+MOST_TESTED = 3_000
+NULL_POOL = 3  # times the patients tested
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """Dictionaries are by k, and the arrays' last axis follows their order."""
+
+    labels: Partitions
+    confidence: dict[int, Array]
+    jaccard: dict[int, Array]
+    """Per cluster."""
+    structure: Array
+    """`[statistic, k]`: the gap and the gain."""
+    null: Array
+    """The same for each simulated cohort."""
+    agreement: Array
+    latent: Array
+    state: State
+
+
+def _null(stratum: Stratum, size: int, tick: Callable[[], None]) -> Array:
+    """One encoder learns a pool of simulated patients; cohorts of the real size are drawn from the pool."""
+    seed = stratum.settings.seed
+    rng = np.random.default_rng(seed)
+    real = stratum.series[rng.permutation(stratum.forming)[: NULL_POOL * MOST_TESTED]]
+    series = simulate_null(real, stratum.discrete, max(NULL_POOL * size, MOST_TESTED), seed)
+    simulated = replace(stratum, series=series, completed=stratum.imputer.transform(series))
+    embedding = simulated.embed(lambda point: tick())
+    found = []
+    for _ in range(stratum.settings.resamples):
+        rows = rng.choice(len(series), size, replace=False)
+        found.append(measure_structure(embedding.space[rows], stratum.partition(embedding, rows)))
+        tick()
+    return np.stack(found)
+
+
+def cluster_stratum(
+    stratum: Stratum, pool: Executor, report: Report, tick: Callable[[], None]
+) -> tuple[Clustering, Embedding]:
+    """`report` follows the encoder that is kept. `tick` marks each resample, and each check of the others."""
+    settings, forming = stratum.settings, stratum.forming
+    tested = np.random.default_rng(settings.seed).permutation(forming)[:MOST_TESTED]
+
+    def independent() -> Partitions:
+        twin = stratum.using(seed=settings.seed + 1)
+        return twin.partition(twin.embed(lambda point: tick()), forming)
+
+    null, twin = pool.submit(_null, stratum, len(tested), tick), pool.submit(independent)
+    embedding = stratum.embed(report)
+    labels, confidence, discriminants = stratum.label(embedding)
+    own = {k: labels[k][tested] for k in labels}
+
+    def recluster(rows: Array) -> Partitions:
+        tick()
+        return stratum.partition(embedding, tested[rows])
+
+    jaccard = bootstrap_jaccard(
+        own, recluster, bootstrap_rows(len(tested), settings.resamples, settings.seed)
+    )
+    return Clustering(
+        labels,
+        confidence,
+        jaccard={k: found.mean(axis=1) for k, found in jaccard.items()},
+        structure=measure_structure(embedding.space[tested], own),
+        null=null.result(),
+        agreement=np.array(
+            [adjusted_rand_score(labels[k][forming], other) for k, other in twin.result().items()]
+        ),
+        latent=embedding.latent,
+        state=nest({"autoencoder": embedding.autoencoder.state(), "clusters": discriminants}),
+    ), embedding
