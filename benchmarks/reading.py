@@ -1,6 +1,6 @@
 """Reading and cleaning ten million measurement rows, beside what pandas takes only to parse them.
 
-    python -m benchmarks.reading [ROWS]
+python -m benchmarks.reading [ROWS]
 """
 
 import multiprocessing
@@ -59,10 +59,14 @@ def main(rows: int = ROWS) -> None:
         folder = Path(name)
         for order, shuffled in (("by patient", False), ("shuffled", True)):
             pool.submit(write_extract, folder, rows, shuffled).result()
-            print(f"Rows {order}, {(folder / 'measurements.csv').stat().st_size / 1e6:,.0f} MB, best of {REPEATS}")
+            print(
+                f"Rows {order}, {(folder / 'measurements.csv').stat().st_size / 1e6:,.0f} MB, best of {REPEATS}"
+            )
             seconds = []
             for label, job in (("pandas.read_csv", parse), ("read_records", read_and_clean)):
-                clock, processor, peak, count = min(pool.submit(timed, job, folder).result() for _ in range(REPEATS))
+                clock, processor, peak, count = min(
+                    pool.submit(timed, job, folder).result() for _ in range(REPEATS)
+                )
                 print(f"  {label:16}{count:12,} rows {clock:6.2f} s ({processor:.2f} s CPU) {peak:5.2f} GB")
                 seconds.append(clock)
             print(f"  ratio {seconds[1] / seconds[0]:.2f} (target: {TARGET} or less)")

@@ -24,7 +24,11 @@ def ckd_epi(creatinine: Array, age: Array, female: Array, equation: str = "ckd_e
     """From creatinine in mg/dL. The 2009 equation is applied without its factor for race."""
     scale, below, above, per_year = _CKD_EPI[equation]
     ratio = creatinine / np.where(female, 0.7, 0.9)
-    return np.where(female, *scale) * ratio ** np.where(ratio < 1, np.where(female, *below), above) * per_year**age  # type: ignore[no-any-return]
+    return (
+        np.where(female, *scale)
+        * ratio ** np.where(ratio < 1, np.where(female, *below), above)
+        * per_year**age
+    )  # type: ignore[no-any-return]
 
 
 def with_derived(
@@ -45,7 +49,9 @@ def with_derived(
             f"{len(reported):,} reported eGFR values are replaced by CKD-EPI {equation[-4:]}, from the same day's creatinine."
         )
     if lacking:
-        sentences.append(f"No eGFR is derived from {lacking:,} creatinine values, for want of a sex or an adult age.")
+        sentences.append(
+            f"No eGFR is derived from {lacking:,} creatinine values, for want of a sex or an adult age."
+        )
 
     # Each derived row starts as a copy of its source, and goes where its own variable sorts on that day.
     new = pd.concat([bmi, egfr]).sort_values("key", kind="stable")
@@ -59,7 +65,9 @@ def with_derived(
     if not len(new):
         return measurements.assign(derived=derived)[_COLUMNS], sentences
     columns = take_columns(measurements, _sources(derived, dropped, new.index))
-    columns["variable"][places] = pd.Categorical.from_codes(new["key"] % variables, dtype=columns["variable"].dtype)
+    columns["variable"][places] = pd.Categorical.from_codes(
+        new["key"] % variables, dtype=columns["variable"].dtype
+    )
     columns["value"][places], columns["censored"][places] = new["value"], new["censored"]
     columns["code"][places] = None
     return pd.DataFrame(columns | {"derived": derived}, copy=False)[_COLUMNS], sentences
@@ -69,7 +77,9 @@ def _sources(derived: Array, dropped: Array, origins: pd.Index) -> Array:
     """For each row of the result, the row that it is copied from."""
     sources = np.empty(len(derived), int)
     sources[derived] = origins
-    sources[~derived] = np.delete(np.arange(len(derived) - len(origins) + len(dropped), dtype=np.uint32), dropped)
+    sources[~derived] = np.delete(
+        np.arange(len(derived) - len(origins) + len(dropped), dtype=np.uint32), dropped
+    )
     return sources
 
 
@@ -93,7 +103,9 @@ class _Measurements:
             "age": (date - self._patients["birth_date"].to_numpy()[patient]) / DAY / DAYS_PER_YEAR,
             "sex": codes_of(self._patients["sex"])[patient],
         }
-        return pd.DataFrame(columns | {name: self._all[name].to_numpy()[at] for name in ("value", "censored")}, at)
+        return pd.DataFrame(
+            columns | {name: self._all[name].to_numpy()[at] for name in ("value", "censored")}, at
+        )
 
     def derived(self, source: pd.DataFrame, name: str, value: Array, vocabulary: Vocabulary) -> pd.DataFrame:
         low, high = vocabulary.variables[name].plausible or (0, np.inf)
@@ -116,6 +128,8 @@ def _egfr(table: _Measurements, vocabulary: Vocabulary, equation: str) -> tuple[
     """New rows, the reported ones that they replace, and how many could not be derived."""
     creatinine, given = table.of("creatinine"), table.of("egfr")
     usable = creatinine[(creatinine["age"] >= ADULT) & (creatinine["sex"] >= 0) & (creatinine["value"] > 0)]
-    value = ckd_epi(usable["value"].to_numpy(), usable["age"].to_numpy(), usable["sex"].to_numpy() == 0, equation)
+    value = ckd_epi(
+        usable["value"].to_numpy(), usable["age"].to_numpy(), usable["sex"].to_numpy() == 0, equation
+    )
     egfr = table.derived(usable.assign(censored=-usable["censored"]), "egfr", value, vocabulary)
     return egfr, given.index[given["day"].isin(egfr["day"])].to_numpy(int), len(creatinine) - len(usable)

@@ -12,10 +12,14 @@ REFILL_DAYS = 30
 """For a class that nobody is prescribed twice."""
 
 
-def build_exposure(medications: pd.DataFrame, timeline: pd.DataFrame, settings: TimelineSettings) -> pd.DataFrame:
+def build_exposure(
+    medications: pd.DataFrame, timeline: pd.DataFrame, settings: TimelineSettings
+) -> pd.DataFrame:
     """Cover is the days supplied, or else the class's median refill interval, plus the days of grace."""
     last = timeline["end"].to_numpy()[codes_of(medications["patient_id"])]
-    counts = (medications["drug_class"].notna() & ~medications["inpatient"] & (medications["date"] <= last)).to_numpy()
+    counts = (
+        medications["drug_class"].notna() & ~medications["inpatient"] & (medications["date"] <= last)
+    ).to_numpy()
     order, _ = sort_order([medications[name] for name in ("patient_id", "drug_class", "date")], counts)
     issues, last = medications.take(order).reset_index(drop=True), last[order]
     patient, drug, start = codes_of(issues["patient_id"]), codes_of(issues["drug_class"]), issues["date"]
@@ -26,7 +30,9 @@ def build_exposure(medications: pd.DataFrame, timeline: pd.DataFrame, settings: 
     usual = start + (refill if settings.refill_days is None else settings.refill_days) * DAY
     # An end on the day of the start is what databases write when they know none.
     supplied = issues["end_date"].where(issues["end_date"] > start, usual.mask(issues["ongoing"], last))
-    covered = (supplied + settings.grace_days * DAY).clip(upper=pd.Series(last)).groupby(np.cumsum(opens)).cummax()
+    covered = (
+        (supplied + settings.grace_days * DAY).clip(upper=pd.Series(last)).groupby(np.cumsum(opens)).cummax()
+    )
 
     opens |= (start > covered.shift()).to_numpy()
     closes = np.append(opens[1:], True)[: len(issues)]

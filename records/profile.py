@@ -19,38 +19,69 @@ _QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
 
 
 def assess_quality(records: Records, source_format: str, sources: Sequence[Rows], ledger: Ledger) -> Quality:
-    warnings = [*(warning for rows in sources for warning in rows.raw.warnings), *ledger.warnings, *_unknowns(records)]
+    warnings = [
+        *(warning for rows in sources for warning in rows.raw.warnings),
+        *ledger.warnings,
+        *_unknowns(records),
+    ]
     overview = Overview(
         format=source_format,
         patients=len(records.patients),
         warnings=tuple(dict.fromkeys(warnings)),
         questions=tuple(ledger.questions.values()),
     )
-    counts = _frame([rows.counts() for rows in sources if rows.counted], "file table", "read kept converted set_aside")
-    notes = _frame([note for rows in sources for note in rows.notes()], "file table column outcome reason", "rows", "row_numbers examples")
-    notes = notes.groupby(list(notes.columns[:5]), sort=False, as_index=False).agg({"rows": "sum", "row_numbers": "first", "examples": "first"})
+    counts = _frame(
+        [rows.counts() for rows in sources if rows.counted], "file table", "read kept converted set_aside"
+    )
+    notes = _frame(
+        [note for rows in sources for note in rows.notes()],
+        "file table column outcome reason",
+        "rows",
+        "row_numbers examples",
+    )
+    notes = notes.groupby(list(notes.columns[:5]), sort=False, as_index=False).agg(
+        {"rows": "sum", "row_numbers": "first", "examples": "first"}
+    )
     unknown = _frame(ledger.unrecognised, "table code name", "rows")
     unknown = unknown.groupby(["table", "code"], as_index=False).agg({"name": "first", "rows": "sum"})
     unknown = unknown.sort_values("rows", ascending=False, kind="stable").groupby("table").head(COMMONEST)
     described = {column[0] for column in ledger.columns}
-    columns = [(rows.raw.file, header, name) for rows in sources if rows.raw.file not in described for name, header in rows.raw.headers.items()]
+    columns = [
+        (rows.raw.file, header, name)
+        for rows in sources
+        if rows.raw.file not in described
+        for name, header in rows.raw.headers.items()
+    ]
     variables, histograms, coverage = _distributions(records)
     recognised = [("measurements", name, values, patients) for name, values, patients, *_ in variables]
-    recognised += [*_found(records.diagnoses, "diagnoses", "condition"), *_found(records.medications, "medications", "drug_class")]
+    recognised += [
+        *_found(records.diagnoses, "diagnoses", "condition"),
+        *_found(records.medications, "medications", "drug_class"),
+    ]
     return Quality(
         overview=overview,
         tables=counts.groupby(["file", "table"], sort=False, as_index=False).sum(),
         columns=_frame(list(dict.fromkeys([*ledger.columns, *columns])), "file column read_as"),
         notes=notes,
-        recognised=_frame([(t, name, records.vocabulary.label(name), *n) for t, name, *n in recognised], "table name label", "rows patients"),
+        recognised=_frame(
+            [(t, name, records.vocabulary.label(name), *n) for t, name, *n in recognised],
+            "table name label",
+            "rows patients",
+        ),
         unrecognised=unknown.reset_index(drop=True),
-        variables=_frame(variables, "variable", "values patients censored derived", reals=" ".join(_QUANTILES)),
-        histograms=_frame(histograms, "variable", "values", reals="low high")[["variable", "low", "high", "values"]],
+        variables=_frame(
+            variables, "variable", "values patients censored derived", reals=" ".join(_QUANTILES)
+        ),
+        histograms=_frame(histograms, "variable", "values", reals="low high")[
+            ["variable", "low", "high", "values"]
+        ],
         coverage=_frame(coverage, "variable", "year followed measured", reals="missing"),
     )
 
 
-def _frame(rows: Sequence[Any], texts: str, counts: str = "", more_texts: str = "", reals: str = "") -> pd.DataFrame:
+def _frame(
+    rows: Sequence[Any], texts: str, counts: str = "", more_texts: str = "", reals: str = ""
+) -> pd.DataFrame:
     """With the same columns and types whether or not there are rows."""
     groups = ((texts, "str"), (counts, "int64"), (more_texts, "str"), (reals, "float64"))
     types = {name: dtype for names, dtype in groups for name in names.split()}
@@ -58,14 +89,20 @@ def _frame(rows: Sequence[Any], texts: str, counts: str = "", more_texts: str = 
 
 
 def _unknowns(records: Records) -> Iterator[str]:
-    for table, column, terms in ((records.diagnoses, "condition", "conditions"), (records.medications, "drug_class", "drugs")):
+    for table, column, terms in (
+        (records.diagnoses, "condition", "conditions"),
+        (records.medications, "drug_class", "drugs"),
+    ):
         if len(table) and table[column].isna().all():
             yield f"No code for {terms} is recognised, so they are unknown, not absent. A study file can give code lists."
 
 
 def _found(events: pd.DataFrame, table: str, column: str) -> list[tuple[str, str, int, int]]:
     groups = pd.Series(codes_of(events["patient_id"])).groupby(events[column], observed=True)
-    return [(table, str(name), rows, patients) for name, rows, patients in groups.agg(["size", "nunique"]).itertuples()]
+    return [
+        (table, str(name), rows, patients)
+        for name, rows, patients in groups.agg(["size", "nunique"]).itertuples()
+    ]
 
 
 def _distributions(records: Records) -> tuple[list[Any], list[Any], list[Any]]:
@@ -74,7 +111,9 @@ def _distributions(records: Records) -> tuple[list[Any], list[Any], list[Any]]:
     if table.empty:
         return [], [], []
     code, patient = codes_of(table["variable"]), codes_of(table["patient_id"])
-    date, value, censored, derived = (table[name].to_numpy() for name in ("date", "value", "censored", "derived"))
+    date, value, censored, derived = (
+        table[name].to_numpy() for name in ("date", "value", "censored", "derived")
+    )
     calendar = _Years(date.view(np.int64), records.timeline)
 
     def describe(position: int, variable: Variable) -> tuple[list[Any], list[Any], list[Any]]:
@@ -84,14 +123,21 @@ def _distributions(records: Records) -> tuple[list[Any], list[Any], list[Any]]:
         who, values = patient[at], np.sort(value[at])
         quantiles = np.array([*_QUANTILES.values()]) * (len(at) - 1)
         below, above = values[np.floor(quantiles).astype(int)], values[np.ceil(quantiles).astype(int)]
-        counts = len(at), 1 + np.count_nonzero(who[1:] != who[:-1]), np.count_nonzero(censored[at]), np.count_nonzero(derived[at])
+        counts = (
+            len(at),
+            1 + np.count_nonzero(who[1:] != who[:-1]),
+            np.count_nonzero(censored[at]),
+            np.count_nonzero(derived[at]),
+        )
         return (
             [(variable.name, *counts, *(below + (above - below) * (quantiles % 1)))],
             [(variable.name, *row) for row in _histogram(variable, values)],
             [(variable.name, *row) for row in calendar.coverage(who, date[at])],
         )
 
-    described = list(in_threads(lambda each: describe(*each), enumerate(records.vocabulary.variables.values())))
+    described = list(
+        in_threads(lambda each: describe(*each), enumerate(records.vocabulary.variables.values()))
+    )
     variables, histograms, coverage = ([row for each in described for row in each[part]] for part in range(3))
     return variables, histograms, coverage
 
@@ -118,7 +164,9 @@ class _Years:
         self._year_of = (days.astype("datetime64[Y]").astype(int) + 1970).astype(np.int16)
         self._entered, self._left = (timeline[name].dt.year.to_numpy(np.float32) for name in ("entry", "end"))
         self._years = np.unique(self._year_of)
-        self._followed = [np.count_nonzero((self._entered <= year) & (year <= self._left)) for year in self._years]
+        self._followed = [
+            np.count_nonzero((self._entered <= year) & (year <= self._left)) for year in self._years
+        ]
 
     def coverage(self, patient: Array, date: Array) -> list[tuple[int, int, int, float]]:
         year = self._year_of[date.view(np.int64) // 86400 - self._first_day]

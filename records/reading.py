@@ -10,10 +10,10 @@ from records.cleaning.ledger import Ledger
 from records.cleaning.numbers import yes_or_no
 from records.cleaning.tidy import clean
 from records.derived import with_derived
-from records.errors import InputError
+from records.errors import InputError, nearest
 from records.exposure import build_exposure
 from records.formats import read_format
-from records.plain.layout import lay_out, nearest
+from records.plain.layout import lay_out
 from records.plain.splitting import split
 from records.plain.synonyms import ROLES
 from records.profile import assess_quality
@@ -58,8 +58,12 @@ def read_records(path: Path, study: DataStudy = _NO_STUDY, study_folder: Path | 
         source_format, raws = PLAIN, None
     else:
         which = files[0].name if len(files) == 1 else "every file"
-        raise InputError(f"There is nothing to read: {which} is empty, ignored, or not CSV, TSV, Parquet, a workbook or FHIR.")
-    _check_sections(study, [*(f.name for f in files if is_table(f.name)), *(each.file for each in raws or tables)], ledger)
+        raise InputError(
+            f"There is nothing to read: {which} is empty, ignored, or not CSV, TSV, Parquet, a workbook or FHIR."
+        )
+    _check_sections(
+        study, [*(f.name for f in files if is_table(f.name)), *(each.file for each in raws or tables)], ledger
+    )
     raws = _plain(tables, study, matchers, ledger) if raws is None else raws
     return _read(source_format, raws, study, matchers, ledger, listed)
 
@@ -95,7 +99,9 @@ def _plain(tables: Sequence[Table], study: DataStudy, matchers: Matchers, ledger
 
     _each(read, tables)
     if not raws and ledger.questions:
-        raise OpenQuestionsError([each.model_copy(update={"blocking": True}) for each in ledger.questions.values()])
+        raise OpenQuestionsError(
+            [each.model_copy(update={"blocking": True}) for each in ledger.questions.values()]
+        )
     return raws
 
 
@@ -116,25 +122,37 @@ def _check_sections(study: DataStudy, files: Sequence[str], ledger: Ledger) -> N
     names = [table_name(file) for file in files]
     for name in study.tables:
         if not any(names_table(name, file) for file in files):
-            problem, hint = f"The study file describes a table {name}, which is not in the data.", nearest(name, names)
+            problem, hint = (
+                f"The study file describes a table {name}, which is not in the data.",
+                nearest(name, names),
+            )
             if hint or not set(names) <= set(ROLES):
                 raise InputError(problem + hint)
             ledger.warnings.append(problem)
 
 
 def _read(
-    source_format: str, raws: Sequence[RawTable], study: DataStudy, matchers: Matchers, ledger: Ledger, listed: list[str] | None
+    source_format: str,
+    raws: Sequence[RawTable],
+    study: DataStudy,
+    matchers: Matchers,
+    ledger: Ledger,
+    listed: list[str] | None,
 ) -> Reading:
     tables, sources = clean(raws, study, matchers, ledger)
     if any(question.blocking for question in ledger.questions.values()):
         raise OpenQuestionsError(list(ledger.questions.values()))
     patients, vocabulary = tables["patients"], matchers.vocabulary
     if patients.empty:
-        raise InputError(f"There are no patients in {', '.join(dict.fromkeys(raw.file for raw in raws)) or 'the data'}.")
+        raise InputError(
+            f"There are no patients in {', '.join(dict.fromkeys(raw.file for raw in raws)) or 'the data'}."
+        )
     synthetic = "synthetic" in patients and bool((yes_or_no(as_text(patients["synthetic"])) == 1).all())
     if synthetic:
         del patients["synthetic"]
-    tables["measurements"], derivations = with_derived(tables["measurements"], patients, vocabulary, study.timeline.egfr_equation)
+    tables["measurements"], derivations = with_derived(
+        tables["measurements"], patients, vocabulary, study.timeline.egfr_equation
+    )
     timeline, assumptions = build_timeline(tables, vocabulary, study.timeline)
     ledger.warnings += [*assumptions, *derivations]
     records = Records(

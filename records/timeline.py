@@ -27,7 +27,12 @@ def build_timeline(
     events = [tables["measurements"], tables["medications"], tables["cgm"].rename(columns={"time": "date"})]
     size, sentences = len(patients), []
     first_care = np.fmin.reduce([_first(each, size) for each in events])
-    entry = patients["entry_date"].fillna(pd.Series(first_care)).fillna(pd.Series(_first(diagnoses, size))).to_numpy()
+    entry = (
+        patients["entry_date"]
+        .fillna(pd.Series(first_care))
+        .fillna(pd.Series(_first(diagnoses, size)))
+        .to_numpy()
+    )
 
     selected = settings.already_selected or not diagnoses["condition"].isin(_DIABETES).any()
     if selected and not settings.already_selected:
@@ -46,7 +51,9 @@ def build_timeline(
         "onset_known": known,
         "end": end,
         "end_reason": categorical(reason, ("death", "exit", "extract")),
-        "diabetes_type": categorical(np.full(size, -1) if selected else _types(diagnoses, size), ("type2", "type1", "other", "none")),
+        "diabetes_type": categorical(
+            np.full(size, -1) if selected else _types(diagnoses, size), ("type2", "type1", "other", "none")
+        ),
     }
     return pd.DataFrame(columns), sentences
 
@@ -89,7 +96,12 @@ def _first(events: pd.DataFrame, patients: int) -> Array:
 
 
 def _onset(
-    tables: Mapping[str, pd.DataFrame], diagnosed: Array, vocabulary: Vocabulary, settings: TimelineSettings, *, selected: bool
+    tables: Mapping[str, pd.DataFrame],
+    diagnosed: Array,
+    vocabulary: Vocabulary,
+    settings: TimelineSettings,
+    *,
+    selected: bool,
 ) -> tuple[Array, Array]:
     """Onset, and the first of the drugs that have other uses."""
     measurements, drugs, diagnoses = tables["measurements"], tables["medications"], tables["diagnoses"]
@@ -105,8 +117,12 @@ def _onset(
     high = (measurements["value"] > settings.onset_hba1c) & (measurements["censored"] >= 0)
     lowering = {name for name, drug in vocabulary.drug_classes.items() if drug.glucose_lowering}
     specific = drugs["drug_class"].isin(lowering - {"lifestyle", *OTHER_USES}) & ~drugs["inpatient"]
-    sure = np.fmin.reduce([diagnosed, first(measurements, high & (measurements["variable"] == "hba1c")), first(drugs, specific)])
-    started = np.array([first(drugs, (drugs["drug_class"] == name) & ~drugs["inpatient"]) for name in OTHER_USES])
+    sure = np.fmin.reduce(
+        [diagnosed, first(measurements, high & (measurements["variable"] == "hba1c")), first(drugs, specific)]
+    )
+    started = np.array(
+        [first(drugs, (drugs["drug_class"] == name) & ~drugs["inpatient"]) for name in OTHER_USES]
+    )
     counts = (started >= sure - settings.other_use_days * DAY) | (np.isnat(sure) & selected)
     return np.fmin.reduce([sure, *np.where(counts, started, NO_DATE)]), np.fmin.reduce(started)
 
@@ -128,7 +144,9 @@ def _last_event(columns: list["pd.Series[pd.Timestamp]"]) -> tuple[np.datetime64
     if not seconds:
         return NO_DATE, 0
     origin, end = min(each.min() for each in seconds) // 86400, max(each.max() for each in seconds) // 86400
-    counts = np.sum([np.bincount(each // 86400 - origin, minlength=end - origin + 1) for each in seconds], axis=0)
+    counts = np.sum(
+        [np.bincount(each // 86400 - origin, minlength=end - origin + 1) for each in seconds], axis=0
+    )
     busy = np.flatnonzero(counts)
     later = counts.sum() - np.cumsum(counts[busy])
     last = np.argmax((np.append(np.diff(busy), np.inf) > _STRAY_GAP) & (later <= _STRAY_SHARE * counts.sum()))

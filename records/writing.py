@@ -42,7 +42,9 @@ def write_tables(records: Records, folder: Path) -> None:
         "measurements": _measurements(records),
         "diagnoses": _coded(records.diagnoses.drop(columns="condition")),
         "medications": _coded(records.medications.drop(columns=["drug_class", "ingredient"])),
-        "cgm": records.cgm.assign(unit="mg/dL")[["patient_id", "time", "glucose", "unit", "recording", "censored", "meal"]],
+        "cgm": records.cgm.assign(unit="mg/dL")[
+            ["patient_id", "time", "glucose", "unit", "recording", "censored", "meal"]
+        ],
     }
     for name, table in tables.items():
         if len(table) or (folder / f"{name}.csv").exists():  # an older table must not outlive the others
@@ -55,14 +57,22 @@ def _measurements(records: Records) -> pd.DataFrame:
     value: Column = table["value"]
     for variable in variables:
         if variable.levels and (these := table["variable"] == variable.name).any():
-            value = value.astype(object).mask(these, table["value"][these].map(dict(enumerate(variable.levels))))
+            value = value.astype(object).mask(
+                these, table["value"][these].map(dict(enumerate(variable.levels)))
+            )
     unit = categorical(units.take(codes_of(table["variable"])), symbols)
-    return table.assign(value=value, unit=unit)[["patient_id", "date", "variable", "value", "unit", "censored"]]
+    return table.assign(value=value, unit=unit)[
+        ["patient_id", "date", "variable", "value", "unit", "censored"]
+    ]
 
 
 def _coded(table: pd.DataFrame) -> pd.DataFrame:
     """A row for each event, not for each of its terms; and only the extra columns that say something."""
-    idle = [name for name in ("system", "ongoing") if name in table and not table[name].dropna().astype(bool).any()]
+    idle = [
+        name
+        for name in ("system", "ongoing")
+        if name in table and not table[name].dropna().astype(bool).any()
+    ]
     return table.drop_duplicates().drop(columns=idle)
 
 
@@ -73,9 +83,13 @@ def _texts(column: Column) -> tuple[Any, pa.Array]:
         distinct = distinct.astype(distinct.categories.dtype)
     if isinstance(distinct, pd.DatetimeIndex):
         is_daily = (distinct == distinct.normalize()).all() and column.name != "time"
-        texts = pa.array(np.datetime_as_string(distinct.tz_localize(None).to_numpy(), unit="D" if is_daily else "s"))
+        texts = pa.array(
+            np.datetime_as_string(distinct.tz_localize(None).to_numpy(), unit="D" if is_daily else "s")
+        )
     elif pd.api.types.is_numeric_dtype(distinct):
-        texts = pa.array(distinct.astype(int) if pd.api.types.is_bool_dtype(distinct) else distinct).cast(pa.string())
+        texts = pa.array(distinct.astype(int) if pd.api.types.is_bool_dtype(distinct) else distinct).cast(
+            pa.string()
+        )
     else:
         cells = [str(int(cell) if isinstance(cell, bool | np.bool_) else cell) for cell in distinct.tolist()]
         texts = _escaped(pa.array(cells, pa.string()))
@@ -83,7 +97,9 @@ def _texts(column: Column) -> tuple[Any, pa.Array]:
 
 
 def _escaped(texts: pa.Array) -> pa.Array:
-    formula = pc.and_not(pc.match_substring_regex(texts, r"^\s*[=+@-]|^[\t\r]"), pc.match_substring_regex(texts, _NUMBER))
+    formula = pc.and_not(
+        pc.match_substring_regex(texts, r"^\s*[=+@-]|^[\t\r]"), pc.match_substring_regex(texts, _NUMBER)
+    )
     texts = pc.if_else(formula, pc.binary_join_element_wise("'", texts, ""), texts)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
     # Where the list separator is a semicolon or a tab, an unquoted one would start a new cell.

@@ -9,7 +9,7 @@ import pandas as pd
 
 from records.cleaning.ledger import Rows
 from records.reader.cells import Array, Column, categorical, codes_of, narrowest, recode, texts_of
-from records.vocabulary.matching import system_of
+from records.vocabulary.codes import system_of
 
 MatchT = TypeVar("MatchT")
 COMMONEST = 50
@@ -51,7 +51,10 @@ def look_up(
         here, pairs = left & (codes_of(rows[column]) >= 0), codes_of(rows[column])
         if len(names) > 1:
             pairs = pairs.astype(np.int32) * len(names) + (codes_of(stated) + 1)
-        entry, known = np.full((len(texts) + 1) * len(names), -1, np.int32), np.zeros((len(texts) + 1) * len(names), bool)
+        entry, known = (
+            np.full((len(texts) + 1) * len(names), -1, np.int32),
+            np.zeros((len(texts) + 1) * len(names), bool),
+        )
         known[pairs[here]] = True
         for pair in np.flatnonzero(known):
             code, its_system = texts[pair // len(names)], names[pair % len(names)]
@@ -77,4 +80,6 @@ def _tally(rows: Rows, coded: Coded[Any], unknown: Array) -> None:
     for entry in np.argsort(-counts, kind="stable")[: min(COMMONEST, np.count_nonzero(counts))]:
         name = rows["name"].iloc[example[entry]] if rows.has("name") else ""
         label = name if isinstance(name, str) else ""
-        rows.ledger.unrecognised.append((rows.raw.kind, coded.codes[entry][:200], label[:200], int(counts[entry])))
+        rows.ledger.unrecognised.append(
+            (rows.raw.kind, coded.codes[entry][:200], label[:200], int(counts[entry]))
+        )

@@ -64,7 +64,14 @@ class _Spelt:
         month, day = np.where(month < 0, 7, month), np.where(month < 0, 1, np.where(day < 0, 15, day))
         first = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
         days = first.astype("datetime64[D]") + (day - 1)
-        sound = (year >= 1800) & (month >= 1) & (month <= 12) & (day >= 1) & (days < first + 1) & (self.seconds >= 0)
+        sound = (
+            (year >= 1800)
+            & (month >= 1)
+            & (month <= 12)
+            & (day >= 1)
+            & (days < first + 1)
+            & (self.seconds >= 0)
+        )
         return np.where(sound, days.astype("datetime64[s]") + self.seconds, NO_DATE)
 
     def short_years(self, order: str) -> Array:
@@ -74,24 +81,43 @@ class _Spelt:
 
 def _take_apart(texts: pa.Array) -> _Spelt:
     size = len(texts)
-    spelt = _Spelt(np.full((3, size), -1), np.zeros(size, int), np.zeros(size, bool), np.zeros(size, bool), np.full(size, np.nan))
+    spelt = _Spelt(
+        np.full((3, size), -1),
+        np.zeros(size, int),
+        np.zeros(size, bool),
+        np.zeros(size, bool),
+        np.full(size, np.nan),
+    )
     if not pc.all(pc.string_is_ascii(texts)).as_py():
-        texts = pa.array([re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", t)) for t in texts.to_pylist()], pa.string())
+        texts = pa.array(
+            [re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", t)) for t in texts.to_pylist()],
+            pa.string(),
+        )
     texts, left = pc.ascii_lower(texts), np.arange(size)
     for spelling, pattern in _SPELLINGS.items():
         found = pc.extract_regex(texts.take(left), pattern)
         fits = np.asarray(found.is_valid())
         at, left, found = left[fits], left[~fits], found.filter(fits)
         fields = {field.name: found.field(field.name) for field in found.type}
-        a, b, c, hour, minute, second = (_integers(fields.get(n), len(at)) for n in ("a", "b", "c", "hour", "minute", "second"))
+        a, b, c, hour, minute, second = (
+            _integers(fields.get(n), len(at)) for n in ("a", "b", "c", "hour", "minute", "second")
+        )
         if "name" in fields:
-            named = [np.asarray(pc.match_substring_regex(fields["name"], f"^({month})")) for month in _MONTHS.split()]
+            named = [
+                np.asarray(pc.match_substring_regex(fields["name"], f"^({month})"))
+                for month in _MONTHS.split()
+            ]
             b = np.where(b >= 0, b, np.select(named, range(1, 13), 0))
         if "half" in fields:
             half = fields["half"]
-            hour = np.where(np.asarray(pc.equal(half, "")), hour, hour % 12 + 12 * np.asarray(pc.equal(half, "p")))
+            hour = np.where(
+                np.asarray(pc.equal(half, "")), hour, hour % 12 + 12 * np.asarray(pc.equal(half, "p"))
+            )
         clock = 3600 * hour.clip(0) + 60 * minute.clip(0) + second.clip(0)
-        spelt.parts[:, at], spelt.seconds[at] = (a, b, c), np.where((clock <= 86400) & (minute < 60), clock, -1)
+        spelt.parts[:, at], spelt.seconds[at] = (
+            (a, b, c),
+            np.where((clock <= 86400) & (minute < 60), clock, -1),
+        )
         if spelling == "numeric":
             spelt.unordered[at] = np.asarray(pc.utf8_length(fields["a"])) <= 2
             spelt.dashed[at] = np.asarray(pc.equal(fields["mark"], "-"))
@@ -99,7 +125,9 @@ def _take_apart(texts: pa.Array) -> _Spelt:
     spelt.count[:] = pc.replace_substring(bare, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
     # Four digits are a year, unless most of the column's numbers cannot be.
     is_year = ~np.isnan(spelt.count) & (spelt.parts[0] >= 0)
-    if np.count_nonzero(~np.isnan(spelt.count) & ~is_year) * 2 <= np.count_nonzero(np.asarray(texts.is_valid())):
+    if np.count_nonzero(~np.isnan(spelt.count) & ~is_year) * 2 <= np.count_nonzero(
+        np.asarray(texts.is_valid())
+    ):
         spelt.count[:] = np.nan
     return spelt
 
@@ -148,7 +176,9 @@ class Calendar:
         ):
             if (these & read).any():
                 rows.convert(spread(these & read, column, False), name, reason)
-        return spread(dates if clock else dates.astype("datetime64[D]").astype(NO_DATE.dtype), column, NO_DATE)
+        return spread(
+            dates if clock else dates.astype("datetime64[D]").astype(NO_DATE.dtype), column, NO_DATE
+        )
 
     def read_optional(self, rows: Rows, name: str) -> Array:
         dates = self.read(rows, name)
@@ -175,7 +205,9 @@ class Calendar:
         orders = ["day_first", "month_first"]
         if all((each.dashed & (each.parts[2] < 100))[each.unordered].all() for each in spelt):
             orders.append("year_first")
-        readings = np.array([np.concatenate([each.dates(o)[each.unordered] for each in spelt]) for o in orders])
+        readings = np.array(
+            [np.concatenate([each.dates(o)[each.unordered] for each in spelt]) for o in orders]
+        )
         fits = ~np.isnat(readings)
         best = int(fits.sum(axis=1).argmax())
         same = (readings.view(int) == readings[best].view(int)).all(axis=1)
@@ -184,8 +216,16 @@ class Calendar:
         if (same | (ahead > 20 * behind)).all():
             return orders[best]
         rows, name = next((rows, name) for rows, name in columns if self._parts(rows[name]).unordered.any())
-        problem = "Some dates fit only one order, and some only another" if behind.any() else "Every date fits more than one order"
-        labels = {"day_first": "Day, month, year", "month_first": "Month, day, year", "year_first": "Year, month, day"}
+        problem = (
+            "Some dates fit only one order, and some only another"
+            if behind.any()
+            else "Every date fits more than one order"
+        )
+        labels = {
+            "day_first": "Day, month, year",
+            "month_first": "Month, day, year",
+            "year_first": "Year, month, day",
+        }
         which = spread(self._parts(rows[name]).unordered, rows[name], False)
         choices = {order: labels[order] for order in orders}
         text = f"{problem}. Does the day or the month come first?"
@@ -199,7 +239,11 @@ class Calendar:
         if counts and not any(np.nanmedian(count) >= 32874 for _, _, count in counts):
             rows, name, count = counts[0]
             text = "The dates are numbers. From when do they count days? (If from each patient's own start, read the column as offset.)"
-            choices = {"spreadsheet": "1900, as in a spreadsheet", "sas": "1960, as in SAS or Stata", "unix": "1970, as in R"}
+            choices = {
+                "spreadsheet": "1900, as in a spreadsheet",
+                "sas": "1960, as in SAS or Stata",
+                "unix": "1970, as in R",
+            }
             which = spread(~np.isnan(count), rows[name], False)
             rows.ask(name, which, ("date_numbers",), choices, kind="date_numbers", text=text, blocking=True)
         return "spreadsheet"

@@ -9,7 +9,8 @@ from records.cleaning.codes import look_up
 from records.cleaning.dates import Calendar
 from records.cleaning.ledger import Rows
 from records.reader.cells import Array, Column, categorical, codes_of, recode, spread, texts_of
-from records.vocabulary.matching import SHAPES, ConditionMatcher, system_of
+from records.vocabulary.codes import SHAPES, system_of
+from records.vocabulary.matching import ConditionMatcher
 
 _ONLY_ICPC = re.compile(r"T89(\.?\d\d)?|T90\.?0\d")
 _READ_CODE = re.compile(r"[A-Z](?=.{4}$)\w*\.+|[A-Z]\d\d[A-WYZ][\w.](\d\d)?")
@@ -42,7 +43,9 @@ def _systems(rows: Rows, patient: Array, matcher: ConditionMatcher) -> Column:
     only_icd, only_icpc, t90 = icd & ~either, shaped(_ONLY_ICPC), shaped(re.compile("T90"))
     # In ICD-10 a bare T90 is the rare sequel of a head injury.
     only_icpc |= t90 & (t90.sum() >= 0.01 * (icd | either).sum())
-    choice = rows.settings.letter_codes or ("local" if read_codes.sum() > only_icd.sum() + only_icpc.sum() else None)
+    choice = rows.settings.letter_codes or (
+        "local" if read_codes.sum() > only_icd.sum() + only_icpc.sum() else None
+    )
     local = (icd | either) & (choice == "local")
     if choice:
         icpc = either & (choice == "icpc")
@@ -50,14 +53,18 @@ def _systems(rows: Rows, patient: Array, matcher: ConditionMatcher) -> Column:
         votes = only_icpc.astype(int) - only_icd
         own = np.bincount(patient.clip(0), votes).take(patient.clip(0))
         icpc = only_icpc | (either & (np.where(own != 0, own, votes.sum()) > 0))
-        differs = spread([matcher(code, "icpc") != matcher(code, "icd10") for code in codes], column, False, bool)
+        differs = spread(
+            [matcher(code, "icpc") != matcher(code, "icd10") for code in codes], column, False, bool
+        )
         differs &= either & ~only_icpc
         if not votes.any():
             text = "These codes exist in both ICD-10 and ICPC, with other meanings. Which are they?"
             choices = {"icd10": "ICD-10", "icpc": "ICPC", "local": "Neither"}
             rows.ask("code", differs, ("letter_codes",), choices, kind="system", text=text, blocking=True)
         elif only_icpc.any() and only_icd.any():
-            rows.note(differs & ~icpc, "code", "in both ICD-10 and ICPC; read as ICD-10, like the codes around it")
+            rows.note(
+                differs & ~icpc, "code", "in both ICD-10 and ICPC; read as ICD-10, like the codes around it"
+            )
     rows.convert(icpc, "code", "read as ICPC")
     names = list(dict.fromkeys([*texts_of(stated), "icpc", "local"]))
     systems = np.select([icpc, local], [names.index("icpc"), names.index("local")], codes_of(stated))

@@ -17,7 +17,11 @@ _ROUNDING = 0.015
 
 
 def join_events(
-    parts: Sequence[tuple[Rows, pd.DataFrame]], patients: pd.DataFrame, when: str, keys: Sequence[str], ties: Sequence[str]
+    parts: Sequence[tuple[Rows, pd.DataFrame]],
+    patients: pd.DataFrame,
+    when: str,
+    keys: Sequence[str],
+    ties: Sequence[str],
 ) -> pd.DataFrame:
     """Sorts by patient, `when`, `keys` and then `ties`. Rows that are alike in all of them are one event.
 
@@ -61,7 +65,9 @@ def take_columns(frame: pd.DataFrame, positions: Array) -> dict[str, Any]:
 
     def take(column: Column) -> Any:
         if isinstance(column.dtype, pd.CategoricalDtype):
-            return pd.Categorical.from_codes(codes_of(column).take(positions), dtype=column.dtype, validate=False)
+            return pd.Categorical.from_codes(
+                codes_of(column).take(positions), dtype=column.dtype, validate=False
+            )
         return column.to_numpy().take(positions)
 
     names = list(frame.columns)
@@ -78,12 +84,17 @@ def sort_order(keys: Sequence[Column], kept: Array) -> tuple[Array, Array]:
     values = [_sortable(key) for key in keys]
     steps = [86400 if key.name == "date" else 1 for key in keys]
     lows = [int(value.min(where=kept, initial=value.max())) for value in values]
-    bits = [((int(value.max()) - low) // step).bit_length() for value, low, step in zip(values, lows, steps, strict=True)]
+    bits = [
+        ((int(value.max()) - low) // step).bit_length()
+        for value, low, step in zip(values, lows, steps, strict=True)
+    ]
     row_bits = len(kept).bit_length()
     if sum(bits) + row_bits > 63:
         order = np.lexsort(values[::-1])
         order = order[kept[order]]
-        return order, np.append(False, np.logical_and.reduce([np.diff(value[order]) == 0 for value in values]))
+        return order, np.append(
+            False, np.logical_and.reduce([np.diff(value[order]) == 0 for value in values])
+        )
     packed = np.empty(len(kept), np.int64)
 
     def pack(first: int) -> None:

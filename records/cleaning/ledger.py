@@ -9,7 +9,17 @@ import pandas as pd
 
 from records.quality import Question
 from records.raw import RawTable
-from records.reader.cells import Array, Column, as_text, codes_of, constant, header_key, recode, spread, texts_of
+from records.reader.cells import (
+    Array,
+    Column,
+    as_text,
+    codes_of,
+    constant,
+    header_key,
+    recode,
+    spread,
+    texts_of,
+)
 from records.study import TableSettings
 
 Outcome = Literal["set aside", "converted", "noted"]
@@ -60,7 +70,9 @@ class Rows:
         counted: false for rows made from part of another row, which is counted already.
     """
 
-    def __init__(self, raw: RawTable, settings: TableSettings, ledger: Ledger, *, counted: bool = True) -> None:
+    def __init__(
+        self, raw: RawTable, settings: TableSettings, ledger: Ledger, *, counted: bool = True
+    ) -> None:
         self.raw, self.settings, self.ledger, self.counted = raw, settings, ledger, counted
         self.kept = np.ones(len(raw.rows), bool)
         self.converted_units = np.zeros(len(raw.rows), bool)
@@ -84,6 +96,9 @@ class Rows:
                 self.convert(changed, name, "replaced as the study file says")
         return self._columns[name]
 
+    def __setitem__(self, name: str, column: Column) -> None:
+        self._columns[name] = column
+
     def has(self, name: str) -> bool:
         return name in self.raw.rows
 
@@ -99,11 +114,17 @@ class Rows:
     def note(self, which: Array, name: str, reason: str) -> None:
         self._enter("noted", which, name, reason)
 
-    def ask(self, name: str, which: Array, key: tuple[str, ...], choices: Mapping[str, str], **fields: Any) -> None:
+    def ask(
+        self, name: str, which: Array, key: tuple[str, ...], choices: Mapping[str, str], **fields: Any
+    ) -> None:
         """Puts a question about some rows. `key` lies within this table's section, unless it starts with `/`."""
         if len(positions := self._positions(which)):
             path = key[1:] if key[0] == "/" else ("tables", self.raw.file, *key)
-            place = {"file": self.raw.file, "column": self.header(name), "preview": self._examples(name, positions)}
+            place = {
+                "file": self.raw.file,
+                "column": self.header(name),
+                "preview": self._examples(name, positions),
+            }
             self.ledger.ask(Question(key=path, choices=dict(choices), **place, **fields))
 
     def ask_about_values(self, name: str, at: Array, choices: Iterable[str], meaning: str) -> None:
@@ -111,7 +132,10 @@ class Rows:
         cells = self[name].iloc[at]
         counts = cells.value_counts().head(EXAMPLES)
         for cell in counts.index[counts > 0]:
-            key, text = ("values", self.header(name), cell), f"“{cell}” is not {meaning}. Does it stand for one?"
+            key, text = (
+                ("values", self.header(name), cell),
+                f"“{cell}” is not {meaning}. Does it stand for one?",
+            )
             options = {choice: choice for choice in choices} | {"": "Missing"}
             self.ask(name, at[(cells == cell).to_numpy()], key, options, kind="value", text=text)
 
@@ -158,7 +182,9 @@ class Rows:
         first = positions[: 2 * EXAMPLES]
         numbers = [str(number) for number in self.raw.rows.index[first]]
         if self.has("file"):
-            numbers = [f"{file}:{n}" for file, n in zip(self.raw.rows["file"].iloc[first], numbers, strict=True)]
+            numbers = [
+                f"{file}:{n}" for file, n in zip(self.raw.rows["file"].iloc[first], numbers, strict=True)
+            ]
         return ", ".join(numbers) + (", …" if len(positions) > len(first) else "")
 
 

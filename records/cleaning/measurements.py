@@ -10,20 +10,36 @@ from records.cleaning.codes import Coded, look_up
 from records.cleaning.ledger import Rows
 from records.cleaning.numbers import is_filled, read_censoring, read_numbers, yes_or_no
 from records.cleaning.units import to_canonical
-from records.reader.cells import Array, Column, arrow_texts, categorical, constant, narrowest, recode, spread, texts_of
-from records.vocabulary.matching import EXACT_SYSTEMS, SHAPES, VariableMatch, VariableMatcher, name_key, system_of
+from records.reader.cells import (
+    Array,
+    Column,
+    categorical,
+    constant,
+    narrowest,
+    recode,
+    spread,
+    texts_of,
+)
+from records.vocabulary.codes import EXACT_SYSTEMS, SHAPES, system_of
+from records.vocabulary.matching import VariableMatch, VariableMatcher
 from records.vocabulary.terms import Variable, Vocabulary
 
 _ALSO_IN_URINE = ("glucose", "creatinine", "potassium")
 _SENSOR_LIMITS = {"low": (40.0, -1), "lo": (40.0, -1), "high": (400.0, 1), "hi": (400.0, 1)}
 
 
-def read_measurements(rows: Rows, vocabulary: Vocabulary, matcher: VariableMatcher) -> tuple[pd.DataFrame, Rows | None]:
+def read_measurements(
+    rows: Rows, vocabulary: Vocabulary, matcher: VariableMatcher
+) -> tuple[pd.DataFrame, Rows | None]:
     """A row for each raw one, kept or not; and the diastolic halves of cells such as `110/70`, still raw."""
     names = list(vocabulary.variables)
     coded = look_up(rows, "variable", matcher)
-    variable = coded.per_row([names.index(match.variable) if match else -1 for match in coded.matches], -1, narrowest(len(names)))
-    rows.set_aside((variable < 0) | _contradicted(rows, coded), "variable", "not a variable in the vocabulary")
+    variable = coded.per_row(
+        [names.index(match.variable) if match else -1 for match in coded.matches], -1, narrowest(len(names))
+    )
+    rows.set_aside(
+        (variable < 0) | _contradicted(rows, coded), "variable", "not a variable in the vocabulary"
+    )
     implied = pd.Series(coded.text([match.unit or None if match else None for match in coded.matches]))
 
     numeric = np.array([each.kind == "numeric" for each in vocabulary.variables.values()])[variable]
@@ -43,12 +59,16 @@ def read_measurements(rows: Rows, vocabulary: Vocabulary, matcher: VariableMatch
     censored = read_censoring(rows, numbers)
     rows.convert(numbers.censored != 0, "value", "a limit; kept, and flagged as censored")
     columns = {"variable": categorical(variable, names), "value": value, "censored": censored}
-    return pd.DataFrame(columns | {"code": coded.text(coded.codes), "converted": rows.converted_units}, copy=False), diastolic
+    return pd.DataFrame(
+        columns | {"code": coded.text(coded.codes), "converted": rows.converted_units}, copy=False
+    ), diastolic
 
 
 def read_sensor_glucose(rows: Rows, vocabulary: Vocabulary) -> pd.DataFrame:
     """Below 20 mg/dL a sensor's numbers are error codes."""
-    variable = vocabulary.variables["glucose"].model_copy(update={"label": "Sensor glucose", "plausible": (20, 700)})
+    variable = vocabulary.variables["glucose"].model_copy(
+        update={"label": "Sensor glucose", "plausible": (20, 700)}
+    )
     numbers = read_numbers(rows, "glucose")
     limits = [_SENSOR_LIMITS.get(text.casefold(), (np.nan, 0)) for text in texts_of(rows["glucose"])]
     limit = spread([each[0] for each in limits], rows["glucose"], np.nan, float)
@@ -75,7 +95,9 @@ def _contradicted(rows: Rows, coded: Coded[VariableMatch | None]) -> Array:
         for match, later in zip(coded.matches, coded.fallback, strict=True)
     ]
     standard = np.zeros(len(rows), bool)
-    for code, system in (("variable", "system"), ("code_2", "system_2"), ("code_3", "system_3")) * any(doubtful):
+    for code, system in (("variable", "system"), ("code_2", "system_2"), ("code_3", "system_3")) * any(
+        doubtful
+    ):
         codes, systems = texts_of(rows[code]), texts_of(rows[system])
         standard |= spread([bool(SHAPES["loinc"].fullmatch(text)) for text in codes], rows[code], False)
         real = spread([text.isdigit() and text != "0" for text in codes], rows[code], False)
@@ -110,7 +132,9 @@ def _levels(rows: Rows, at: Array, variable: Variable) -> Array:
         known = {_level_key(spelling): variable.levels.index(level) for spelling, level in spellings.items()}
         positions = [known.get(_level_key(text), np.nan) for text in texts_of(cells)]
         value, choices = spread(positions, cells, np.nan, float), variable.levels
-    rows.ask_about_values("value", at[np.isnan(value) & is_filled(cells)], choices, f"a level of {variable.label}")
+    rows.ask_about_values(
+        "value", at[np.isnan(value) & is_filled(cells)], choices, f"a level of {variable.label}"
+    )
     rows.set_aside(at[np.isnan(value)], "value", f"not a level of {variable.label}")
     return value
 

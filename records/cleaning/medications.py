@@ -27,4 +27,6 @@ def read_medications(rows: Rows, calendar: Calendar, date: Array, matcher: DrugM
     rows.ask_about_values("inpatient", np.flatnonzero(unclear), ("yes", "no"), "a yes or a no")
     rows.note(unclear, "inpatient", "neither yes nor no; taken as not in hospital")
     columns = {"code": coded.text(coded.codes), "system": coded.text(coded.systems), "end_date": end}
-    return pd.DataFrame(columns | {"inpatient": inpatient == 1, "ongoing": yes_or_no(rows["ongoing"]) == 1}, copy=False)
+    return pd.DataFrame(
+        columns | {"inpatient": inpatient == 1, "ongoing": yes_or_no(rows["ongoing"]) == 1}, copy=False
+    )

@@ -14,11 +14,31 @@ from records.reader.cells import Array, Column, arrow_texts, categorical, narrow
 
 _YES = {"1", "1.0", "y", "yes", "t", "true", "x", "present", "positive", "ja", "si", "sí", "oui"}
 _NO = {"0", "0.0", "n", "no", "f", "false", "absent", "negative", "none", "nee", "nein", "non"}
-_MISSING = {"na", "n/a", "#n/a", "nan", "nat", "null", "\\n", "none", "unknown", "missing", ".", "-", "?", "/", "___"}
+_MISSING = {
+    "na",
+    "n/a",
+    "#n/a",
+    "nan",
+    "nat",
+    "null",
+    "\\n",
+    "none",
+    "unknown",
+    "missing",
+    ".",
+    "-",
+    "?",
+    "/",
+    "___",
+}
 _SIGNS = {"<": -1, "<=": -1, "≤": -1, "-1": -1, ">": 1, ">=": 1, "≥": 1}
+_FLAGS = {"", "*", "!", "h", "l", "hh", "ll", "(h)", "(l)", "high", "low"}
+"""What a laboratory prints after an abnormal result."""
 
 _PLAIN = r"^-?\d+(\.\d+)?$"
-_NUMBER = re.compile(r"(?P<sign>[<>]=?|[≤≥]|=)?\s*(?P<digits>[-+]?[.,]?\d(?:[\d.,'’ ]*\d)?\.?)(?P<power>[eE][-+]?\d+)?\s*(?P<rest>.*)")
+_NUMBER = re.compile(
+    r"(?P<sign>[<>]=?|[≤≥]|=)?\s*(?P<digits>[-+]?[.,]?\d(?:[\d.,'’ ]*\d)?\.?)(?P<power>[eE][-+]?\d+)?\s*(?P<rest>.*)"
+)
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 """A thousand and more, or a number with three decimals."""
 _WITH_MARK = {
@@ -35,46 +55,66 @@ class Numbers:
     """What follows the number in its cell, which may be a unit."""
 
 
+class Spelt:
+    """What each of a column's distinct texts says. `wanted` are those that matter, and that are evidence."""
+
+    def __init__(self, texts: pa.Array, wanted: Array, decimal: str | None) -> None:
+        plain = np.asarray(pc.match_substring_regex(texts, _PLAIN))
+        self.value = np.array(pc.if_else(plain, texts, None).cast(pa.float64()), float)
+        others = np.flatnonzero(wanted & ~plain)
+        cells = zip(others, texts.take(others).to_pylist(), strict=True)
+        found = {at: cell for at, text in cells if (cell := _NUMBER.fullmatch(_normal(text)))}
+
+        either = wanted & plain & np.asarray(pc.match_substring_regex(texts, _EITHER))
+        marks = {_own_mark(cell["digits"]) for cell in found.values()} - {None}
+        if (wanted & plain & ~either & np.asarray(pc.match_substring(texts, "."))).any():
+            marks.add(".")
+        mark = decimal or (marks.pop() if len(marks) == 1 else None)
+        self.respelt = either & (mark == ",")
+        self.value[self.respelt] = np.round(self.value[self.respelt] * 1000)
+
+        self.censored, self.suffix = np.zeros(len(texts), np.int8), np.full(len(texts), None)
+        self.unclear = np.zeros(len(texts), bool)
+        for at, cell in found.items():
+            self._read(at, cell, mark)
+        self.value[np.isinf(self.value)] = np.nan
+
+    def _read(self, at: int, cell: re.Match[str], column_mark: str | None) -> None:
+        digits = cell["digits"]
+        mark = _own_mark(digits) or column_mark or ("." if "," not in digits else None)
+        self.unclear[at] = not mark and bool(re.match(_EITHER, digits))
+        if mark and _WITH_MARK[mark].fullmatch(digits):
+            self.value[at] = float(
+                re.sub(rf"[^-\d{mark}]", "", digits).replace(",", ".") + (cell["power"] or "")
+            )
+            self.censored[at] = _SIGNS.get(cell["sign"], 0)
+            self.suffix[at] = None if cell["rest"].casefold() in _FLAGS else cell["rest"]
+            self.respelt[at] = bool(re.search(r"[,'’ ]", digits))
+
+
 def read_numbers(rows: Rows, name: str, which: Array | None = None) -> Numbers:
     """Only the rows in `which` are looked at. What is not a number comes back as NaN."""
     column, which = rows[name], rows.kept if which is None else which & rows.kept
-    texts, wanted = arrow_texts(column), used(column, which)
-    plain = pc.match_substring_regex(texts, _PLAIN)
-    value = pc.if_else(plain, texts, None).cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
-    others = np.flatnonzero(wanted & ~np.asarray(plain))
-    cells = {at: _NUMBER.fullmatch(_normal(text)) for at, text in zip(others, texts.take(others).to_pylist(), strict=True)}
-    found = {at: cell for at, cell in cells.items() if cell}
-
-    marks = {_own_mark(cell["digits"]) for cell in found.values()} - {None}
-    either = wanted & np.asarray(pc.match_substring_regex(texts, _EITHER))
-    if (wanted & np.asarray(plain) & np.asarray(pc.match_substring(texts, ".")) & ~either).any():
-        marks.add(".")
-    mark = rows.settings.decimal or (marks.pop() if len(marks) == 1 else None)
-    if mark == ",":
-        value[either] *= 1000
-
-    censored, suffix = np.zeros(len(texts), np.int8), np.full(len(texts), "", object)
-    respelt, unclear = either & (mark == ","), np.zeros(len(texts), bool)
-    for at, cell in found.items():
-        digits = cell["digits"]
-        own = _own_mark(digits) or mark or ("." if "," not in digits else None)
-        if own and _WITH_MARK[own].fullmatch(digits):
-            value[at] = float(re.sub(rf"[^-\d{own}]", "", digits).replace(",", ".") + (cell["power"] or ""))
-            censored[at], suffix[at] = _SIGNS.get(cell["sign"], 0), cell["rest"]
-            respelt[at] = bool(re.search(r"[,'’ ]", digits))
-        unclear[at] = not own and bool(re.match(_EITHER, digits))
-    value[np.isinf(value)] = np.nan
-
-    if respelt.any():
-        rows.convert(spread(respelt, column, False) & which, name, "a decimal comma or grouped thousands")
-    if unclear.any():
-        text = "Some numbers have a comma before three digits. Which is the decimal mark?"
+    spelt = Spelt(arrow_texts(column), used(column, which), rows.settings.decimal)
+    if spelt.respelt.any():
+        rows.convert(
+            spread(spelt.respelt, column, False) & which, name, "a decimal comma or grouped thousands"
+        )
+    if spelt.unclear.any():
+        text = "Some numbers have a comma before three digits, and are set aside. Which is the decimal mark?"
         choices = {".": "A point: 1,234 is over a thousand", ",": "A comma: 1,234 is just over one"}
-        rows.ask(name, spread(unclear, column, False) & which, ("decimal",), choices, kind="decimal", text=text)
-    codes, suffixes = pd.factorize(np.where(suffix == "", None, suffix))
+        rows.ask(
+            name,
+            spread(spelt.unclear, column, False) & which,
+            ("decimal",),
+            choices,
+            kind="decimal",
+            text=text,
+        )
+    codes, suffixes = pd.factorize(spelt.suffix)
     return Numbers(
-        spread(value, column, np.nan),
-        spread(censored, column, 0),
+        spread(spelt.value, column, np.nan),
+        spread(spelt.censored, column, 0),
         pd.Series(categorical(spread(codes, column, -1, narrowest(len(suffixes))), suffixes)),
     )
 
@@ -91,7 +131,11 @@ def read_censoring(rows: Rows, numbers: Numbers) -> Array:
     """From the `censored` column, or else from a sign in the value's own cell."""
     if not rows.has("censored"):
         return numbers.censored
-    signs = _SIGNS | {"below": -1, "left": -1, "low": -1, "above": 1, "right": 1, "high": 1} | dict.fromkeys(_YES, 1)
+    signs = (
+        _SIGNS
+        | {"below": -1, "left": -1, "low": -1, "above": 1, "right": 1, "high": 1}
+        | dict.fromkeys(_YES, 1)
+    )
     stated = [signs.get(text.casefold().removesuffix(".0"), 0) for text in texts_of(rows["censored"])]
     return np.where(numbers.censored, numbers.censored, spread(stated, rows["censored"], 0, np.int8))
 
@@ -104,11 +148,14 @@ def yes_or_no(column: Column) -> Array:
 
 def is_filled(column: Column) -> Array:
     """Neither blank nor one of the usual ways to write "missing"."""
-    return spread(~np.asarray(pc.is_in(pc.utf8_lower(arrow_texts(column)), pa.array(_MISSING))), column, False)
+    return spread(
+        ~np.asarray(pc.is_in(pc.utf8_lower(arrow_texts(column)), pa.array(_MISSING))), column, False
+    )
 
 
 def _normal(text: str) -> str:
-    return unicodedata.normalize("NFKC", text[:80]).replace("−", "-")
+    # Full-width digits become plain ones, but 10³ must not become 103.
+    return unicodedata.normalize("NFKC", re.sub("(?=[¹²³⁴-⁹])", "^", text[:80])).replace("−", "-")
 
 
 def _own_mark(digits: str) -> str | None:

@@ -4,22 +4,55 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from records.cleaning.dates import DAY, DAY_ZERO, NO_DATE, Calendar, as_time, read_lengths
 from records.cleaning.ledger import Rows, used
-from records.cleaning.numbers import is_filled, read_plain_numbers, yes_or_no
-from records.reader.cells import Array, categorical, header_key, recode, spread, texts_of
+from records.cleaning.numbers import Spelt, is_filled, read_plain_numbers, yes_or_no
+from records.reader.cells import (
+    Array,
+    Column,
+    arrow_texts,
+    categorical,
+    codes_of,
+    header_key,
+    recode,
+    spread,
+    texts_of,
+)
 from records.tables import DAYS_PER_YEAR
 
 DATES = ("birth_date", "entry_date", "death_date", "exit_date")
 FILTER = "filter:"
 """Marks an extract's own column, whose header might otherwise mean something here."""
-_OWN = {"patient_id", "sex", *DATES, "age", "age_date", "offset", "follow_up", "follow_up_date", "status", "set_aside", "file"}
+_OWN = {
+    "patient_id",
+    "sex",
+    *DATES,
+    "age",
+    "age_date",
+    "offset",
+    "follow_up",
+    "follow_up_date",
+    "status",
+    "set_aside",
+    "file",
+}
+_NOTHING = ["NA", "N/A", "n/a", "#N/A", "NULL", "NaN", "\\N"]
 _SEXES = {
     "female": "f female woman women w weiblich v vrouw femme mujer femenino feminino 8532",
     "male": "m male man men männlich h homme hombre masculino 8507",
 }
-_STATUSES = {"death": "yes", "dead": "yes", "died": "yes", "deceased": "yes", "exit": "no", "alive": "no", "censored": "no"}
+_STATUSES = {
+    "death": "yes",
+    "dead": "yes",
+    "died": "yes",
+    "deceased": "yes",
+    "exit": "no",
+    "alive": "no",
+    "censored": "no",
+}
 
 
 def register(tables: Sequence[Rows]) -> pd.Index:
@@ -29,12 +62,19 @@ def register(tables: Sequence[Rows]) -> pd.Index:
     ids = [pd.Index([], dtype="str")]
     for rows in tables:
         column = rows["patient_id"]
+        if column.cat.categories.str.fullmatch(r"-?\d+\.0").all() and column.notna().any():
+            rows.convert(
+                column.notna().to_numpy(), "patient_id", "an id saved as a decimal; read without its .0"
+            )
+            rows["patient_id"] = column = recode(column, lambda text: text.removesuffix(".0"))
         texts = column.cat.categories
         rows.set_aside(column.isna().to_numpy(), "patient_id", "no patient id")
-        furniture = texts.str.fullmatch(r"(?i)(grand |sub)?totals?:?|sum:?|```.*") | (texts == rows.header("patient_id"))
+        furniture = texts.str.fullmatch(r"(?i)(grand |sub)?totals?:?|sum:?|```.*") | (
+            texts == rows.header("patient_id")
+        )
         if furniture.any():
             rows.set_aside(spread(furniture, column, False), "patient_id", "a total or a repeated header")
-        if not closed and (absent := texts.isin(["NA", "N/A", "#N/A", "NULL", "NaN", "\\N"])).any():
+        if not closed and (absent := texts.isin(_NOTHING)).any():
             rows.set_aside(spread(absent, column, False), "patient_id", "no patient id")
         if not closed or (rows.raw.kind == "patients" and rows.raw.register):
             ids.append(texts[used(column, rows.kept)])
@@ -55,20 +95,29 @@ def identify(rows: Rows, ids: pd.Index) -> Array:
     return patient
 
 
-def read_patients(tables: Sequence[Rows], calendars: Mapping[str, Calendar], ids: pd.Index, first_record: Array) -> pd.DataFrame:
+def read_patients(
+    tables: Sequence[Rows], calendars: Mapping[str, Calendar], ids: pd.Index, first_record: Array
+) -> pd.DataFrame:
     """Where a patient's rows disagree, the field is missing and the rows are reported."""
     patients = [identify(rows, ids) for rows in tables]
-    fields = [_fields(rows, calendars[rows.raw.file], patient, first_record) for rows, patient in zip(tables, patients, strict=True)]
+    fields = [
+        _fields(rows, calendars[rows.raw.file], patient, first_record)
+        for rows, patient in zip(tables, patients, strict=True)
+    ]
     columns: dict[str, object] = {"patient_id": ids}
     for name in dict.fromkeys(["sex", *DATES, *(name for each in fields for name in each)]):
-        having = [(rows, patient, each[name]) for rows, patient, each in zip(tables, patients, fields, strict=True) if name in each]
+        having = [
+            (rows, patient, each[name])
+            for rows, patient, each in zip(tables, patients, fields, strict=True)
+            if name in each
+        ]
         agreed = _agreed(name, having, len(ids))
         if name == "sex":
             columns[name] = categorical(pd.Index(list(_SEXES)).get_indexer(agreed), _SEXES)
         elif name in (*DATES, "age"):
             columns[name] = pd.to_datetime(agreed).to_numpy(NO_DATE.dtype)
         else:
-            columns[name] = _typed(agreed.astype("str"))
+            columns[name] = agreed if agreed.dtype == float else agreed.astype("str")
     frame = pd.DataFrame(columns)
     if "age" in frame:
         frame["birth_date"] = frame["birth_date"].fillna(frame.pop("age"))
@@ -81,14 +130,18 @@ def read_patients(tables: Sequence[Rows], calendars: Mapping[str, Calendar], ids
 
 
 def _agreed(name: str, having: Sequence[tuple[Rows, Array, Array]], patients: int) -> "pd.Series[object]":
-    parts = [pd.DataFrame({"patient": patient, "value": value})[rows.kept] for rows, patient, value in having]
-    if not parts:
-        return pd.Series(None, index=range(patients), dtype=object)
-    stated = pd.concat([part.dropna().drop_duplicates() for part in parts]).drop_duplicates()
+    parts = [
+        pd.DataFrame({"patient": who, "value": value})[rows.kept & pd.notna(value)]
+        for rows, who, value in having
+    ]
+    stated = pd.concat(parts)
+    stated = stated if stated["patient"].is_unique else stated.drop_duplicates()
     if name == "age":
         # Whole years on different days give births that are up to a year apart, and yet agree.
         earliest = stated.groupby("patient")["value"].transform("min")
-        stated = stated.assign(value=earliest.where(stated["value"] - earliest <= 366 * DAY, stated["value"])).drop_duplicates()
+        stated = stated.assign(
+            value=earliest.where(stated["value"] - earliest <= 366 * DAY, stated["value"])
+        ).drop_duplicates()
     twice = stated["patient"].duplicated(keep=False)
     for rows, patient, _ in having if twice.any() else ():
         column = rows.header(name if rows.has(name) else FILTER + name).removeprefix(FILTER)
@@ -107,6 +160,11 @@ def _fields(rows: Rows, calendar: Calendar, patient: Array, first_record: Array)
         if rows.has("age"):
             # An age on every visit may be the age then or the age at the start. On the first they are the same.
             age = np.where(np.isnat(first_row) | (dated == first_row), _age(rows), np.nan)
+            rows.convert(
+                ~np.isnan(age) & np.isnat(fields["birth_date"]) & np.isnat(first_row),
+                "age",
+                "an age; taken as the age at entry",
+            )
             fields["age"] = _first_of(first_row, start) - as_time(np.ceil(age * DAYS_PER_YEAR))
         if rows.has("offset"):
             start = np.full(len(rows), np.datetime64(rows.settings.day_zero or DAY_ZERO, "s"))
@@ -114,7 +172,7 @@ def _fields(rows: Rows, calendar: Calendar, patient: Array, first_record: Array)
     for name in rows.raw.rows.columns.difference(list(_OWN), sort=False):
         header = name.removeprefix(FILTER)
         taken = header in ("patient_id", "sex", "age", *DATES)
-        fields[f"{header} as given" if taken else header] = rows[name].array
+        fields[f"{header} as given" if taken else header] = _own_column(rows, name).array
     return fields
 
 
@@ -134,9 +192,20 @@ def _end_follow_up(rows: Rows, calendar: Calendar, start: Array, fields: dict[st
     # Among 0, 1 and 2, or 1 and 2, nothing says which is death.
     for cell in texts_of(rows["status"])[:10] if (unclear & rows.kept).any() else ():
         if cell.casefold() not in _STATUSES:
-            text, choices = f"Does the status “{cell}” mean that the patient died?", {"death": "Died", "exit": "Was alive"}
+            text, choices = (
+                f"Does the status “{cell}” mean that the patient died?",
+                {"death": "Died", "exit": "Was alive"},
+            )
             which = (rows["status"] == cell).to_numpy()
-            rows.ask("status", which, ("values", rows.header("status"), cell), choices, kind="value", text=text, blocking=True)
+            rows.ask(
+                "status",
+                which,
+                ("values", rows.header("status"), cell),
+                choices,
+                kind="value",
+                text=text,
+                blocking=True,
+            )
     fields["death_date"] = _first_of(fields["death_date"], np.where(died == 1, end, NO_DATE))
     fields["exit_date"] = np.where(died == 1, NO_DATE, end)
 
@@ -153,12 +222,26 @@ def _sex(rows: Rows) -> Array:
     return sex.array  # type: ignore[return-value]
 
 
-def _typed(texts: "pd.Series[str]") -> Array:
-    """Numbers where every cell is one, and none is a code with leading zeros or too many digits."""
-    texts = texts.mask(texts.isin(["NA", "N/A", "#N/A", "NULL", "NaN", "\\N"]))
-    filled = texts.dropna()
-    is_number = filled.str.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+|,\d{1,2})?([eE][-+]?\d\d?)?")
-    return texts.str.replace(",", ".").astype(float).array if len(filled) and is_number.all() else texts.array  # type: ignore[return-value]
+def _own_column(rows: Rows, name: str) -> Column:
+    """Numbers where every cell is one, but not codes with leading zeros; or else text, each label spelt one way."""
+    column = rows[name]
+    texts = arrow_texts(column)
+    wanted = used(column, rows.kept) & ~np.asarray(pc.is_in(texts, pa.array(_NOTHING)))
+    spelt = Spelt(texts, wanted, rows.settings.decimal)
+    is_code = np.asarray(pc.match_substring_regex(texts, r"^[-+]?0\d|^\+|^-?\d{16}|^\d+[eE]\d"))
+    is_number = ~np.isnan(spelt.value) & pd.isna(spelt.suffix) & (spelt.censored == 0) & ~is_code
+    if wanted.any() and is_number[wanted].all():
+        return pd.Series(spread(spelt.value, column, np.nan))
+    labels = (
+        pd.Series(texts.to_pylist(), dtype="str").str.replace(r"[\s\xa0]+", " ", regex=True).where(wanted)
+    )
+    commonest = pd.DataFrame(
+        {"rows": -np.bincount(codes_of(column) + 1, minlength=len(texts) + 1)[1:], "label": labels}
+    )
+    spelling = (
+        commonest.sort_values(["rows", "label"]).groupby(labels.str.lower())["label"].transform("first")
+    )
+    return pd.Series(spelling.sort_index().array.take(codes_of(column), allow_fill=True))
 
 
 def _first_of(dates: Array, *others: Array) -> Array:

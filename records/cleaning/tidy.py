@@ -55,16 +55,22 @@ def clean(
         events = join_events([part for part in parts if part[0].raw.kind == kind], patients, *identity)
         tables[kind] = events.assign(patient_id=categorical(events["patient_id"].to_numpy(), ids))
     conditions = {"condition": list(vocabulary.conditions)}
-    tables["diagnoses"] = _with_terms(tables["diagnoses"], lambda *code: [(c,) for c in matchers.conditions(*code)], conditions)
+    tables["diagnoses"] = _with_terms(
+        tables["diagnoses"], lambda *code: [(c,) for c in matchers.conditions(*code)], conditions
+    )
     drugs = {"drug_class": list(vocabulary.drug_classes), "ingredient": None}
     tables["medications"] = _with_terms(tables["medications"], matchers.drugs, drugs)
     return tables, [rows for rows in (*described, *(rows for rows, _ in parts)) if rows.raw.file]
 
 
-def _read_events(rows: Rows, ids: pd.Index, calendar: Calendar, matchers: Matchers) -> list[tuple[Rows, pd.DataFrame]]:
+def _read_events(
+    rows: Rows, ids: pd.Index, calendar: Calendar, matchers: Matchers
+) -> list[tuple[Rows, pd.DataFrame]]:
     when = _IDENTITY[rows.raw.kind][0]
     patient, date = identify(rows, ids), calendar.when(rows, when, clock=when == "time")
-    rows.set_aside(np.isnat(date), "offset" if rows.has("offset") and not rows.has(when) else when, "no usable date")
+    rows.set_aside(
+        np.isnat(date), "offset" if rows.has("offset") and not rows.has(when) else when, "no usable date"
+    )
     more = None
     match rows.raw.kind:
         case "measurements":
@@ -84,7 +90,9 @@ def _first_record(parts: Sequence[tuple[Rows, pd.DataFrame]], patients: int) -> 
     first, first_diagnosis = np.full((2, patients), NO_DATE)
     for rows, frame in parts:
         kept = frame.iloc[rows.kept, :2]
-        earliest = kept.groupby("patient_id").min().iloc[:, 0].dt.floor("D").reindex(range(patients)).to_numpy()
+        earliest = (
+            kept.groupby("patient_id").min().iloc[:, 0].dt.floor("D").reindex(range(patients)).to_numpy()
+        )
         target = first_diagnosis if rows.raw.kind == "diagnoses" else first
         np.fmin(target, earliest, out=target)
     return np.where(np.isnat(first), first_diagnosis, first)
@@ -95,7 +103,9 @@ def _with_terms(
 ) -> pd.DataFrame:
     """A row for each term that an event's code stands for, and one with no term where it stands for none."""
     codes, systems = texts_of(events["code"]), [None, *texts_of(events["system"])]
-    entry, pairs = pd.factorize(codes_of(events["code"]).astype(int) * len(systems) + codes_of(events["system"]) + 1)
+    entry, pairs = pd.factorize(
+        codes_of(events["code"]).astype(int) * len(systems) + codes_of(events["system"]) + 1
+    )
     none = [(None,) * len(names)]
     matches = [match(codes[pair // len(systems)], systems[pair % len(systems)]) or none for pair in pairs]
     terms = pd.DataFrame([term for each in matches for term in each], columns=list(names), dtype="str")
@@ -108,4 +118,6 @@ def _with_terms(
         known = pd.Index(categories or sorted(terms[name].dropna().unique()), dtype="str")
         events[name] = categorical(known.get_indexer(terms[name]).take(term), known)
     system = events.pop("system")
-    return events.assign(code=events["code"].cat.remove_unused_categories(), system=system.cat.remove_unused_categories())
+    return events.assign(
+        code=events["code"].cat.remove_unused_categories(), system=system.cat.remove_unused_categories()
+    )

@@ -33,7 +33,9 @@ def to_canonical(
     for position, other in enumerate(variable.units[1:], 1):
         if (these := unit == position).any():
             converted = (values[these] - other.offset) / other.factor
-            values[these] = converted.round(max(2, canonical.decimals + 1)) if not variable.declared else converted
+            values[these] = (
+                converted.round(max(2, canonical.decimals + 1)) if not variable.declared else converted
+            )
             rows.converted_units[at[these]] = True
             rows.convert(at[these], name, f"{variable.label} from {other.symbol} to {canonical.symbol}")
     if variable.plausible:
@@ -50,14 +52,16 @@ def _stated(rows: Rows, name: str, at: Array, variable: Variable, suffix: Column
         if not len(column.cat.categories):
             return np.full(len(at), _BLANK, np.int8)
         found = [known.get(unit_key(text), _UNKNOWN) for text in texts_of(column)]
-        return np.array([*found, _BLANK], np.int8).take(codes_of(column)[at])
+        return np.array([*found, _BLANK], np.int8)[codes_of(column)[at]]
 
     unit, second, in_cell, in_name = (read(each) for each in (rows["unit"], rows["unit_2"], suffix, implied))
     if variable.declared and not variable.units[0].symbol:
         unit[:] = second[:] = in_name[:] = _BLANK  # it has no unit that another could differ from
     unit = np.where((unit == _BLANK) | ((unit == _UNKNOWN) & (second >= 0)), second, unit)
-    rows.set_aside(at[in_cell == _UNKNOWN], name, "not a number")
-    rows.set_aside(at[(in_cell >= 0) & (unit >= 0) & (in_cell != unit)], name, "its unit is not the unit column's")
+    rows.set_aside(at[(in_cell < 0) & (codes_of(suffix)[at] >= 0)], name, "not a number")
+    rows.set_aside(
+        at[(in_cell >= 0) & (unit >= 0) & (in_cell != unit)], name, "its unit is not the unit column's"
+    )
     unit = np.where(in_cell >= 0, in_cell, np.where(unit == _BLANK, in_name, unit))
     if (unknown := (unit == _UNKNOWN) & rows.kept[at]).any():
         _refuse(rows, name, at[unknown], variable, (rows["unit"], rows["unit_2"], implied))
@@ -71,7 +75,9 @@ def _refuse(rows: Rows, name: str, at: Array, variable: Variable, sources: Seque
     distinct, counts = np.unique(spellings.astype(str), return_counts=True)
     for spelling in distinct[np.argsort(-counts)[:3]].tolist():
         key = ("/", "variables", variable.name, "unit_spellings", spelling)
-        text = f"“{spelling}” is not a unit of {variable.label}, so these rows are set aside. Does it mean one?"
+        text = (
+            f"“{spelling}” is not a unit of {variable.label}, so these rows are set aside. Does it mean one?"
+        )
         rows.ask(name, at[spellings == spelling], key, _choices(variable), kind="unit", text=text)
     rows.set_aside(at, "unit" if rows.has("unit") else name, f"not a unit of {variable.label}")
 
@@ -83,7 +89,12 @@ def _unstated(rows: Rows, name: str, at: Array, values: Array, variable: Variabl
     if len(variable.units) == 1:
         return np.zeros(len(at))
     low, high = variable.usual or variable.plausible or (-np.inf, np.inf)
-    fits = np.array([(values >= low * u.factor + u.offset) & (values <= high * u.factor + u.offset) for u in variable.units])
+    fits = np.array(
+        [
+            (values >= low * u.factor + u.offset) & (values <= high * u.factor + u.offset)
+            for u in variable.units
+        ]
+    )
     count = fits.sum(axis=0)
     unit = np.where(count == 1, fits.argmax(axis=0), _BLANK)
     common = np.flatnonzero(fits.sum(axis=1) >= _MOST * max(1, np.count_nonzero(count)))
@@ -94,7 +105,9 @@ def _unstated(rows: Rows, name: str, at: Array, values: Array, variable: Variabl
         unit = np.where(fits[common[0]] | (count == 0), common[0], _BLANK)
         reason = f"{variable.label} has no unit, and is implausible in the unit of the other rows"
         rows.set_aside(at[unit == _BLANK], name, reason)
-    rows.set_aside(at[(unit == _BLANK) & (count == 0)], name, f"{variable.label} has no unit, and is plausible in none")
+    rows.set_aside(
+        at[(unit == _BLANK) & (count == 0)], name, f"{variable.label} has no unit, and is plausible in none"
+    )
     text = f"{variable.label} has no unit, and more than one is plausible, so these rows are set aside. Which is it?"
     rows.ask(name, at[unit == _BLANK], ("units", variable.name), _choices(variable), kind="unit", text=text)
     rows.set_aside(at[unit == _BLANK], name, f"{variable.label} has no unit, and more than one is plausible")

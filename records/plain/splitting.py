@@ -16,7 +16,8 @@ from records.raw import Kind, RawTable
 from records.reader.cells import Array, Column, constant, spread, texts_of
 from records.reader.table import SET_ASIDE, Table
 from records.study import TableSettings
-from records.vocabulary.matching import Matchers, system_of
+from records.vocabulary.codes import system_of
+from records.vocabulary.matching import Matchers
 from records.vocabulary.units import unit_key, unit_positions
 
 _PERSON = {*ROLES["patients"], "follow_up", "follow_up_date", "status"} - {"patient_id"}
@@ -24,9 +25,15 @@ _DATE_LIKE = re.compile(r"\d+[-/.]\w+[-/.]\d+.*|.*\b(19|20)\d\d\b.*")
 _MOST_QUESTIONS = 100
 
 
-def split(table: Table, layout: Layout, settings: TableSettings, matchers: Matchers, ledger: Ledger) -> list[RawTable]:
-    unread = [h for h in table.columns if h in layout.guessed and h not in layout.roles and layout.kind == "visits"]
-    cutter = _Cutter(table, layout, settings, matchers, table.read([*layout.roles, *unread[:_MOST_QUESTIONS]]))
+def split(
+    table: Table, layout: Layout, settings: TableSettings, matchers: Matchers, ledger: Ledger
+) -> list[RawTable]:
+    unread = [
+        h for h in table.columns if h in layout.guessed and h not in layout.roles and layout.kind == "visits"
+    ]
+    cutter = _Cutter(
+        table, layout, settings, matchers, table.read([*layout.roles, *unread[:_MOST_QUESTIONS]])
+    )
     raws = [*cutter.long(), *cutter.wide(), *cutter.patients()]
     ledger.columns += [(table.file, header, cutter.roles.get(header, "")) for header in table.columns]
     choices = {"ignore": "Not needed", "filter": "A filter of patients", "drug": "Drug codes or names"}
@@ -34,13 +41,28 @@ def split(table: Table, layout: Layout, settings: TableSettings, matchers: Match
     choices |= {role: role.replace("_", " ").capitalize() for role in ROLES["patients"]} | matchers.terms
     for header in cutter.frame.columns.difference([*cutter.roles, SET_ASIDE], sort=False):
         if cells := preview(texts_of(cutter.frame[header])):
-            text, key = "This column is not recognised, so it is not read. What is it?", ("tables", table.file, "columns", header)
-            ledger.ask(Question(kind="column", file=table.file, column=header, text=text, preview=cells, key=key, choices=choices))
+            text, key = (
+                "This column is not recognised, so it is not read. What is it?",
+                ("tables", table.file, "columns", header),
+            )
+            ledger.ask(
+                Question(
+                    kind="column",
+                    file=table.file,
+                    column=header,
+                    text=text,
+                    preview=cells,
+                    key=key,
+                    choices=choices,
+                )
+            )
     return raws
 
 
 class _Cutter:
-    def __init__(self, table: Table, layout: Layout, settings: TableSettings, matchers: Matchers, frame: pd.DataFrame) -> None:
+    def __init__(
+        self, table: Table, layout: Layout, settings: TableSettings, matchers: Matchers, frame: pd.DataFrame
+    ) -> None:
         self.frame, self.roles = frame, dict(layout.roles)
         self._table, self._layout, self._settings, self._matchers = table, layout, settings, matchers
 
@@ -48,7 +70,7 @@ class _Cutter:
         kind = self._layout.kind
         if kind in ("patients", "visits"):
             return
-        headers = self._headers(*(role for role in ROLES[kind] if role not in _PERSON))
+        headers = self._headers(*(role for role in ROLES[kind] if role not in _PERSON), "code_2", "code_3")
         main = "variable" if kind == "measurements" else "code"
         made = {}
         if kind != "cgm" and main not in headers and "name" in headers:
@@ -59,8 +81,13 @@ class _Cutter:
             return  # its codes are in columns read as `drug` or `diagnosis`
         if kind == "measurements" and (unit := re.search(r"[(\[](.+)[)\]]$", headers["value"])):
             made["unit_2"] = unit[1]
-        if "system" not in headers and system_of(headers.get(main, "")) in ("icd10", "icd9", "icpc"):
-            made["system"] = system_of(headers[main])
+        for code, system in ((main, "system"), ("code_2", "system_2"), ("code_3", "system_3")):
+            if system not in headers and (named := system_of(headers.get(code, ""))) in (
+                "icd10",
+                "icd9",
+                "icpc",
+            ):
+                made[system] = str(named)
         yield self._raw(kind, headers, made)  # type: ignore[arg-type]
 
     def wide(self) -> Iterator[RawTable]:
@@ -76,26 +103,36 @@ class _Cutter:
             elif role in ("drug", "diagnosis"):
                 kind: Kind = "medications" if role == "drug" else "diagnoses"
                 more = self._headers("end_date", "days_supply", "inpatient")
-                yield self._raw(kind, shared | more | {"code": header}, {}, is_filled(cells) & (yes_or_no(cells) != 0))
+                yield self._raw(
+                    kind, shared | more | {"code": header}, {}, is_filled(cells) & (yes_or_no(cells) != 0)
+                )
             elif role in self._matchers.terms:
                 yield from self._flags(header, role, shared, cells)
 
     def patients(self) -> Iterator[RawTable]:
-        headers = self._headers(*_PERSON) | {FILTER + h: h for h, role in self.roles.items() if role == "filter"}
-        is_register = self._layout.kind == "patients"
-        if headers or is_register:
-            if is_register and {"age", "birth_date"} <= headers.keys():
+        headers = self._headers(*_PERSON) | {
+            FILTER + h: h for h, role in self.roles.items() if role == "filter"
+        }
+        is_patients = self._layout.kind == "patients"
+        if headers or is_patients:
+            if is_patients and {"age", "birth_date"} <= headers.keys():
                 headers[FILTER + headers["age"]] = headers["age"]
             dated = {"age_date": header for header in self._headers("date", "time").values()}
-            headers |= self._headers("patient_id", "offset") | (dated if {"age", "follow_up"} & headers.keys() else {})
-            yield self._raw("patients", headers, {}, register=is_register)
+            headers |= self._headers("patient_id", "offset") | (
+                dated if {"age", "follow_up"} & headers.keys() else {}
+            )
+            yield self._raw("patients", headers, {}, register=self._layout.is_register)
 
     def _measurements(self, header: str, name: str, shared: dict[str, str], cells: Column) -> RawTable:
         headers = shared | {"value": header}
-        headers |= {role: own for role in ("unit", "date") if (own := self._layout.header(f"{role} of {header}"))}
+        headers |= {
+            role: own for role in ("unit", "date") if (own := self._layout.header(f"{role} of {header}"))
+        }
         match, which = self._matchers.variable(header), cells.notna().to_numpy(copy=True)
         unit = match.unit if match and header in self._layout.guessed else ""
-        known = unit_positions(self._matchers.vocabulary.variables["sbp" if name == "blood_pressure" else name])
+        known = unit_positions(
+            self._matchers.vocabulary.variables["sbp" if name == "blood_pressure" else name]
+        )
         # The unit may also stand in brackets after any header, or in a row of its own under the header.
         for text in [*re.findall(r"[(\[](.+)[)\]]$", header), match.unit if match else ""]:
             unit = text if unit_key(text) and unit_key(text) in known else unit
@@ -119,15 +156,25 @@ class _Cutter:
             which = (answer == 1) | unclear
             raw = self._raw(kind, shared, {"code": name}, which)
             reason = f"{header} is neither yes nor no"
-            raw.rows[SET_ASIDE] = raw.rows[SET_ASIDE].cat.add_categories([reason]).mask(unclear[which], reason)
+            raw.rows[SET_ASIDE] = (
+                raw.rows[SET_ASIDE].cat.add_categories([reason]).mask(unclear[which], reason)
+            )
             yield raw
 
     def _headers(self, *roles: str) -> dict[str, str]:
         return {role: header for header, role in self.roles.items() if role in roles}
 
     def _raw(
-        self, kind: Kind, headers: dict[str, str], made: dict[str, str], which: Array | None = None, *, register: bool = True
+        self,
+        kind: Kind,
+        headers: dict[str, str],
+        made: dict[str, str],
+        which: Array | None = None,
+        *,
+        register: bool = True,
     ) -> RawTable:
         columns = {name: self.frame[header] for name, header in (headers | {SET_ASIDE: SET_ASIDE}).items()}
-        rows = pd.DataFrame(columns | {name: constant(text, self.frame.index) for name, text in made.items()}, copy=False)
+        rows = pd.DataFrame(
+            columns | {name: constant(text, self.frame.index) for name, text in made.items()}, copy=False
+        )
         return RawTable(kind, self._table.file, rows if which is None else rows[which], headers, register)

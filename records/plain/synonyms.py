@@ -85,7 +85,9 @@ def candidates(layout: str, role: str, headers: Sequence[str]) -> list[str]:
     """The headers that best fit a role: its own name, or else a clear synonym, or else a vague one."""
     clear, _, vague = ROLES[layout][role].partition("|")
     # What is in brackets after these is a unit or a date's spelling.
-    bracket = r"(?<=.)[(\[].*[)\]]$" if role in ("value", "glucose") or role.endswith(("date", "time")) else "$"
+    bracket = (
+        r"(?<=.)[(\[].*[)\]]$" if role in ("value", "glucose") or role.endswith(("date", "time")) else "$"
+    )
     keys = {header: header_key(re.sub(bracket, "", header)) for header in headers}
     for names in (role, clear, vague):
         known = {header_key(name) for name in names.split()}

@@ -49,7 +49,9 @@ def from_blocks(blocks: Sequence[tuple[Array, pa.Array]]) -> pd.Categorical:
     codes = np.empty(sum(len(block) for block, _ in blocks), narrowest(len(texts)))
     row = first = 0
     for block, own in blocks:
-        codes[row : row + len(block)] = np.append(positions[first : first + len(own)], -1).astype(codes.dtype)[block]
+        codes[row : row + len(block)] = np.append(positions[first : first + len(own)], -1).astype(
+            codes.dtype
+        )[block]
         row, first = row + len(block), first + len(own)
     return categorical(codes, texts)
 
@@ -102,7 +104,9 @@ def _whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 def _categorical(codes: Array, values: pa.Array) -> pd.Categorical:
     positions, texts = _merged(_strings(values))
-    return categorical(codes if len(texts) == len(values) else np.append(positions, -1).astype(codes.dtype)[codes], texts)
+    return categorical(
+        codes if len(texts) == len(values) else np.append(positions, -1).astype(codes.dtype)[codes], texts
+    )
 
 
 def _merged(texts: pa.Array) -> tuple[Array, pd.Index]:

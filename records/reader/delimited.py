@@ -60,13 +60,17 @@ class DelimitedTable(Table):
                 end = _end_of_rows(text)
                 rest = text[end:]
                 if len(rest) > BLOCK_BYTES:
-                    raise InputError(f"{self.file} has a row of over {BLOCK_BYTES // 2**20} MB, which is the limit.")
+                    raise InputError(
+                        f"{self.file} has a row of over {BLOCK_BYTES // 2**20} MB, which is the limit."
+                    )
                 if end:
                     yield text[:end]
         if rest:
             yield rest
 
-    def _parse(self, headers: Sequence[str], text: bytes, quoted: bool = True) -> tuple[list[Block], dict[int, str]]:
+    def _parse(
+        self, headers: Sequence[str], text: bytes, quoted: bool = True
+    ) -> tuple[list[Block], dict[int, str]]:
         """The rows of the commonest width, and the others; and what is wrong, by position."""
         ragged: dict[int, str] = {}
 
@@ -76,7 +80,9 @@ class DelimitedTable(Table):
 
         quoted = quoted and b'"' in text
         names = [*self.columns, *(f"\0{n}" for n in range(len(self.columns), self._width))][: self._width]
-        types = dict.fromkeys(names, pa.string()) | dict.fromkeys(headers, pa.dictionary(pa.int32(), pa.string()))
+        types = dict.fromkeys(names, pa.string()) | dict.fromkeys(
+            headers, pa.dictionary(pa.int32(), pa.string())
+        )
         # An open quotation mark hides rows even in a column that is not wanted.
         included = [name for name in names if quoted or name in headers or name[0] == "\0"]
         table = pyarrow.csv.read_csv(
@@ -93,10 +99,14 @@ class DelimitedTable(Table):
         )
         columns = {name: table[name].combine_chunks() for name in table.column_names}
         positions = np.delete(np.arange(len(table) + len(ragged)), np.array(list(ragged), int))
-        faults = {int(positions[at]): fault for name in columns for at, fault in self._faults(name, columns[name])}
+        faults = {
+            int(positions[at]): fault for name in columns for at, fault in self._faults(name, columns[name])
+        }
         blocks = [(positions, {header: columns[header] for header in headers if header in columns})]
         if ragged:
-            rows = {at: self._split([line], self._separator, quoted=quoted)[0][1] for at, line in ragged.items()}
+            rows = {
+                at: self._split([line], self._separator, quoted=quoted)[0][1] for at, line in ragged.items()
+            }
             faults |= {at: _RUNS_ON for at, row in rows.items() if quoted and any(map(self._runs_on, row))}
             blocks.append(self._padded(rows, headers))
         # Tab-separated values come in two dialects, and in the stricter one a quotation mark is plain text.
@@ -118,19 +128,30 @@ class DelimitedTable(Table):
 
     def _runs_on(self, cell: str) -> bool:
         """Whether a cell holds a whole row, or the end of one and the start of the next."""
-        counts = [line.count(self._separator) for line in cell.replace("\r\n", "\n").replace("\r", "\n").split("\n")]
+        counts = [
+            line.count(self._separator) for line in cell.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        ]
         return self._width - 1 in counts[1:] or (len(counts) == 2 and sum(counts) == self._width - 1 > 2)
 
     def _padded(self, rows: dict[int, list[str]], headers: Sequence[str]) -> Block:
         """Short rows are filled out. In a long one a cell has been split, and the rest cannot be trusted."""
         width, positions = len(self.columns), {header: self.columns.index(header) for header in headers}
-        cells = {h: encoded([row[at] if at < len(row) else None for row in rows.values()]) for h, at in positions.items()}
-        reasons = ["more cells than the header" if "".join(row[width:]).strip() else None for row in rows.values()]
+        cells = {
+            h: encoded([row[at] if at < len(row) else None for row in rows.values()])
+            for h, at in positions.items()
+        }
+        reasons = [
+            "more cells than the header" if "".join(row[width:]).strip() else None for row in rows.values()
+        ]
         return np.array(list(rows)), cells | {SET_ASIDE: encoded(reasons)}
 
-    def _split(self, lines: Sequence[str], separator: str, *, quoted: bool = True) -> list[tuple[int, list[str]]]:
+    def _split(
+        self, lines: Sequence[str], separator: str, *, quoted: bool = True
+    ) -> list[tuple[int, list[str]]]:
         """Rows, each with the number of its last line."""
-        reader = csv.reader(lines, delimiter=separator, quotechar='"' if quoted else None, skipinitialspace=True)
+        reader = csv.reader(
+            lines, delimiter=separator, quotechar='"' if quoted else None, skipinitialspace=True
+        )
         try:
             return [(reader.line_num, row) for row in reader]
         except csv.Error:

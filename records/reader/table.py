@@ -83,7 +83,10 @@ def _compact(numbers: Array, cells: dict[str, pa.Array]) -> _Compact:
     is_run = len(numbers) and numbers[-1] - numbers[0] == len(numbers) - 1
     index = pd.RangeIndex(numbers[0], numbers[-1] + 1) if is_run else pd.Index(numbers)
     return index, {
-        header: (column.indices.fill_null(-1).to_numpy().astype(narrowest(len(column.dictionary))), column.dictionary)
+        header: (
+            column.indices.fill_null(-1).to_numpy().astype(narrowest(len(column.dictionary))),
+            column.dictionary,
+        )
         for header, column in cells.items()
     }
 
@@ -95,7 +98,9 @@ def _frame(blocks: list[_Compact], wanted: dict[str, str | None]) -> pd.DataFram
         if not any(header in cells for _, cells in blocks):
             return constant(None, index).array
         nothing = pa.array([], pa.string())
-        return from_blocks([cells.pop(header, None) or (np.full(len(rows), -1, np.int8), nothing) for rows, cells in blocks])
+        return from_blocks(
+            [cells.pop(header, None) or (np.full(len(rows), -1, np.int8), nothing) for rows, cells in blocks]
+        )
 
     index = pd.RangeIndex(0).append([rows for rows, _ in blocks])
     wanted = wanted | {SET_ASIDE: SET_ASIDE}

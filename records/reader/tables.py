@@ -43,7 +43,9 @@ class FrameTable(Table):
     """A table that is already in memory. Its rows are numbered from 1."""
 
     def __init__(self, name: str, frame: pd.DataFrame) -> None:
-        self._frame = frame.reset_index() if any(frame.index.names) and frame.index.name not in frame else frame
+        self._frame = (
+            frame.reset_index() if any(frame.index.names) and frame.index.name not in frame else frame
+        )
         self.file = name
         self.columns = column_names(name, [str(header) for header in self._frame.columns])
 
@@ -73,7 +75,9 @@ class _ParquetTable(Table):
 def _dictionary(column: pa.Array) -> pa.Array:
     plain = column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
     is_binary = pa.types.is_binary(plain.type) or pa.types.is_large_binary(plain.type)
-    return (plain.cast(pa.string()) if is_binary or pa.types.is_null(plain.type) else plain).dictionary_encode()
+    return (
+        plain.cast(pa.string()) if is_binary or pa.types.is_null(plain.type) else plain
+    ).dictionary_encode()
 
 
 class _Sheet(Table):
@@ -96,4 +100,6 @@ def _sound(file: str, kind: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, CalamineError, OSError) as error:
-        raise InputError(f"{file} is damaged, protected by a password, too large to hold, or not a {kind}.") from error
+        raise InputError(
+            f"{file} is damaged, protected by a password, too large to hold, or not a {kind}."
+        ) from error

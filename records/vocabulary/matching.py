@@ -1,69 +1,13 @@
 """From a code or a name, as a source spells it, to the terms that it stands for."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from records.vocabulary.terms import Codes, Vocabulary, code_starts
+from records.vocabulary.codes import CodeIndex, name_key, words_of
+from records.vocabulary.terms import Codes, Vocabulary
 from records.vocabulary.units import unit_key, unit_positions
-
-EXACT_SYSTEMS = ("loinc", "snomed", "omop", "rxnorm")
-STEM_SYSTEMS = ("atc", "icd10", "icd9", "icpc")
-SHAPES = {
-    "loinc": re.compile(r"\d{1,6}-\d"),
-    "atc": re.compile(r"[A-Z]\d\d([A-Z]([A-Z](\d\d)?)?)?"),
-    # The first place after the category is a digit, a filler or a recent A or B. That keeps out Read codes.
-    "icd10": re.compile(r"[A-Z]\d[\dAB](\.?[\dX][\dA-Z]{0,3}|\.[AB][\dA-Z]{0,3}|\.?-)?[*+†!]?"),
-    "icd9": re.compile(r"(\d{3}|V\d\d|E\d{3})(\.?\d{1,2})?"),
-    "icpc": re.compile(r"[ABDFHKLNPRSTUWXYZ]\d\d(\.?\d\d)?"),
-}
-
-
-def words_of(text: str) -> list[str]:
-    plain = re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text).casefold())
-    return re.findall(r"[^\W_]+", plain.replace("aem", "em"))
-
-
-def name_key(text: str) -> str:
-    return "".join(words_of(text))
-
-
-def system_of(text: str) -> str:
-    """One of our names for a coding system, or `local`."""
-    key = name_key(text)
-    key = {"9": "icd9", "10": "icd10", "sct": "snomed"}.get(key, key)
-    return next((system for system in (*EXACT_SYSTEMS, *STEM_SYSTEMS) if key.startswith(system)), "local")
-
-
-class CodeIndex:
-    """Looks terms up by code or by whole name. A term is any tuple of names."""
-
-    def __init__(self, entries: Iterable[tuple[tuple[str, ...], Codes, Iterable[str]]]) -> None:
-        self._terms: dict[tuple[str, str], list[tuple[str, ...]]] = defaultdict(list)
-        for term, codes, names in entries:
-            keys = [("name", name_key(name)) for name in (*names, *codes.names)]
-            keys += [(system, code.upper()) for system in EXACT_SYSTEMS for code in getattr(codes, system)]
-            keys += [(system, s) for system in STEM_SYSTEMS for stem in getattr(codes, system) for s in code_starts(stem)]
-            for key in dict.fromkeys(keys):
-                self._terms[key].append(term)
-
-    def by_name(self, name: str) -> list[tuple[str, ...]]:
-        return self._terms.get(("name", name_key(name)), []) if name_key(name) else []
-
-    def by_code(self, code: str, system: str | None) -> list[tuple[str, ...]]:
-        """With no system, every one whose shape the code has is tried, except ICPC, which mimics ICD-10."""
-        code = code.upper().replace(" ", "")
-        found = []
-        for each in [system] if system else (*EXACT_SYSTEMS, "atc", "icd10", "icd9"):
-            if each in EXACT_SYSTEMS:
-                found += self._terms.get((each, code.removesuffix(".0")), [])
-            elif each in STEM_SYSTEMS and (system or SHAPES[each].fullmatch(code)):
-                plain = code.replace(".", "")
-                plain = plain.ljust(5, "0") if each == "icpc" else plain
-                found += [t for end in range(1, min(len(plain), 8) + 1) for t in self._terms.get((each, plain[:end]), [])]
-        return found
 
 
 @dataclass(frozen=True)
@@ -114,7 +58,9 @@ class DrugMatcher:
     """Gives each class in a product, with its ingredient where that is known."""
 
     _NOT_CARE = re.compile(r"\b(hyperkal\w*|placebo|non insulin|insulin like|insulin resistance)\b")
-    _DEVICE = re.compile(r"\b(syr|syringes?|needles?|lancets?|strips?|supplies|reservoirs?|sets?|devices?|cannulas?)\b")
+    _DEVICE = re.compile(
+        r"\b(syr|syringes?|needles?|lancets?|strips?|supplies|reservoirs?|sets?|devices?|cannulas?)\b"
+    )
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         entries: list[tuple[tuple[str, ...], Codes, Iterable[str]]] = []
@@ -158,7 +104,9 @@ class DrugMatcher:
 
 def _roots(text: str) -> str:
     """Without the endings that differ by language, and any strength: metformin, metformina, metformin500."""
-    return " ".join(re.sub(r"(?<=[a-z]{5})(um|[aeo]?s?)(\d\w*)?$", "", word, count=1) for word in words_of(text))
+    return " ".join(
+        re.sub(r"(?<=[a-z]{5})(um|[aeo]?s?)(\d\w*)?$", "", word, count=1) for word in words_of(text)
+    )
 
 
 class ConditionMatcher:
@@ -184,7 +132,11 @@ class ConditionMatcher:
         text = f" {' '.join(words_of(diagnosis))} ".partition(" without ")[0] + " "
         if self._NOT_THE_PATIENTS.search(text):
             return set()
-        return {name for name, phrases, unless in self._phrases if phrases.search(text) and not unless.search(text)}
+        return {
+            name
+            for name, phrases, unless in self._phrases
+            if phrases.search(text) and not unless.search(text)
+        }
 
 
 class Matchers:
@@ -196,7 +148,9 @@ class Matchers:
         self.drugs = DrugMatcher(vocabulary)
         self.conditions = ConditionMatcher(vocabulary)
         names = (*vocabulary.variables, *vocabulary.drug_classes, *vocabulary.conditions)
-        self.terms = {name: vocabulary.label(name) for name in names} | {"blood_pressure": "Blood pressure, as 110/70"}
+        self.terms = {name: vocabulary.label(name) for name in names} | {
+            "blood_pressure": "Blood pressure, as 110/70"
+        }
         flags = (*vocabulary.drug_classes.values(), *vocabulary.conditions.values())
         self._flags = CodeIndex(((term.name,), term.codes, (term.name, term.label)) for term in flags)
 

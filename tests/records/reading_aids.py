@@ -6,7 +6,9 @@ import pandas as pd
 def labs(*rows):
     """A measurements table from `variable,value,unit` rows: one patient, and a row a day."""
     days = pd.date_range("2015-01-01", periods=len(rows)).date
-    return "patient_id,date,variable,value,unit\n" + "".join(f"a,{d},{r}\n" for d, r in zip(days, rows, strict=True))
+    return "patient_id,date,variable,value,unit\n" + "".join(
+        f"a,{d},{r}\n" for d, r in zip(days, rows, strict=True)
+    )
 
 
 def events(*rows, more=""):

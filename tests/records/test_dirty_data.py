@@ -55,7 +55,11 @@ def test_two_plausible_units_are_never_guessed_between(read):
     (question,) = reading.quality.overview.questions
     assert question.preview == ("3", "12", "40")
     assert 'tables."measurements.csv".units.acr' in str(question)
-    assert values(read(f"{question.setting} = 'mg/mmol'", measurements=table), "acr") == [26.55, 106.19, 353.98]
+    assert values(read(f"{question.setting} = 'mg/mmol'", measurements=table), "acr") == [
+        26.55,
+        106.19,
+        353.98,
+    ]
 
 
 def test_blank_units_among_stated_ones_are_resolved_row_by_row(read):
@@ -76,7 +80,14 @@ def test_a_unit_that_cannot_belong_is_set_aside(read):
 
 
 def test_numbers_as_people_write_them(read):
-    rows = ["crp,<0.5,mg/L", "egfr,> 90,", 'hba1c,"7,2",%', "hba1c,7.2 %,", 'acr,"1 234,5",mg/g', "hba1c,7.2E0,%"]
+    rows = [
+        "crp,<0.5,mg/L",
+        "egfr,> 90,",
+        'hba1c,"7,2",%',
+        "hba1c,7.2 %,",
+        'acr,"1 234,5",mg/g',
+        "hba1c,7.2E0,%",
+    ]
     table = read(measurements=labs(*rows)).records.measurements
     assert table["value"].tolist() == [0.5, 90, 7.2, 7.2, 1234.5, 7.2]
     assert table["censored"].tolist() == [-1, 1, 0, 0, 0, 0]
@@ -84,7 +95,12 @@ def test_numbers_as_people_write_them(read):
 
 @pytest.mark.parametrize(
     ("cells", "expected"),
-    [(["1,234", "2.5"], [1234, 2.5]), (["1,234", "2,5"], [1.234, 2.5]), (["1.234", "2,5"], [1234, 2.5]), (["1,234", "2"], [2])],
+    [
+        (["1,234", "2.5"], [1234, 2.5]),
+        (["1,234", "2,5"], [1.234, 2.5]),
+        (["1.234", "2,5"], [1234, 2.5]),
+        (["1,234", "2"], [2]),
+    ],
 )
 def test_a_mark_before_three_digits_follows_its_column_or_is_asked_about(read, cells, expected):
     reading = read(measurements=labs(*(f'acr,"{cell}",mg/g' for cell in cells)))
@@ -100,7 +116,9 @@ def test_what_is_no_number_is_missing_and_counted(read):
 
 
 def test_a_blood_pressure_in_one_cell(read):
-    reading = read(measurements=labs("Blood Pressure,110/70,", "85354-9,120 / 80 mmHg,", "BP,93,", "bp,1300/85,"))
+    reading = read(
+        measurements=labs("Blood Pressure,110/70,", "85354-9,120 / 80 mmHg,", "BP,93,", "bp,1300/85,")
+    )
     assert values(reading, "sbp") == [110, 120]
     assert values(reading, "dbp") == [70, 80, 85]
     assert reading.quality.tables[["read", "kept"]].to_numpy().tolist() == [[4, 2]]
@@ -123,13 +141,19 @@ def test_implausible_values_are_removed_and_counted(read):
 def test_the_same_measurement_counts_once(read):
     head = "patient_id,date,variable,value,unit\n"
     first = head + "a,2015-01-01,hba1c,7.2,%\na,2015-01-01,hba1c,9,%\na,2015-01-01,4548-4,7.20,%\n"
-    reading = read(labs_1=first, labs_2=head + "a,2015-01-01 09:30,hba1c,9,%\na,2015-01-01,hba1c,55,mmol/mol\n")
+    reading = read(
+        labs_1=first, labs_2=head + "a,2015-01-01 09:30,hba1c,9,%\na,2015-01-01,hba1c,55,mmol/mol\n"
+    )
     assert values(reading, "hba1c") == [7.2, 9]
     assert counted(reading, "the same") == 3
 
 
 def test_a_prescription_with_no_sound_end_gets_the_usual_cover(read):
-    rows = ["a,2015-01-01,metformin,", "a,2015-03-02,metformin,2014-01-01", "b,2015-01-01,metformin,2015-01-11"]
+    rows = [
+        "a,2015-01-01,metformin,",
+        "a,2015-03-02,metformin,2014-01-01",
+        "b,2015-01-01,metformin,2015-01-11",
+    ]
     reading = read(medications=events(*rows, "c,2020-01-01,aspirin,", more=",end_date"))
     assert days(reading.records.exposure["end"]) == ["2015-07-30", "2015-04-11"]  # 60 and 10 days, then 90
     assert counted(reading, "ends before it starts", "converted") == 1
@@ -158,8 +182,18 @@ def test_dutch_icpc_tells_the_types_apart(read):
 
 
 def test_what_only_sounds_like_diabetes(read):
-    codes = ["Prediabetes", "15777000", "Family history of type 2 diabetes", "160303001", "Z83.3", "R73.03", "E11"]
-    assert read(diagnoses=one_each(*codes)).records.timeline["diabetes_type"].tolist() == ["none"] * 6 + ["type2"]
+    codes = [
+        "Prediabetes",
+        "15777000",
+        "Family history of type 2 diabetes",
+        "160303001",
+        "Z83.3",
+        "R73.03",
+        "E11",
+    ]
+    assert read(diagnoses=one_each(*codes)).records.timeline["diabetes_type"].tolist() == ["none"] * 6 + [
+        "type2"
+    ]
 
 
 def test_ids_are_text(read):
@@ -183,13 +217,17 @@ def test_the_order_of_dates_is_decided_once_for_each_file(read):
     assert days(records.medications["date"]) == ["2015-03-04"]
 
 
-@pytest.mark.parametrize("dates", [("03/04/2015", "05/06/2015"), ("25/04/2015", "04/25/2015"), ("25-04-15", "26-04-15")])
+@pytest.mark.parametrize(
+    "dates", [("03/04/2015", "05/06/2015"), ("25/04/2015", "04/25/2015"), ("25-04-15", "26-04-15")]
+)
 def test_an_unclear_order_is_never_guessed(read, dates):
     table = events(*(f"a,{date},E11" for date in dates))
     with pytest.raises(OpenQuestionsError, match=r"diagnoses\.csv, column date.*date_order") as caught:
         read(diagnoses=table)
     assert caught.value.questions[0].preview == dates
-    assert read("reading.date_order = 'day_first'", diagnoses=table).records.diagnoses["date"].dt.month[0] == 4
+    assert (
+        read("reading.date_order = 'day_first'", diagnoses=table).records.diagnoses["date"].dt.month[0] == 4
+    )
 
 
 def test_rows_that_disagree_about_a_patient_are_reported_and_neither_wins(read):

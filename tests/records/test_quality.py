@@ -21,12 +21,22 @@ CELLS = {
 }
 
 
-@given(st.lists(st.fixed_dictionaries({name: st.sampled_from(cells) for name, cells in CELLS.items()}), max_size=25))
+@given(
+    st.lists(
+        st.fixed_dictionaries({name: st.sampled_from(cells) for name, cells in CELLS.items()}), max_size=25
+    )
+)
 def test_every_row_is_kept_or_set_aside_for_one_reason(rows):
-    frame = pd.DataFrame([{"patient_id": "a", "date": "2015-01-01", "code": "E11"}, *rows], columns=list(CELLS))
-    patients = pd.DataFrame({"patient_id": ["a", "b"], "sex": "f", "birth_date": "1960-01-01", "death_date": [None, "2015-02-01"]})
+    frame = pd.DataFrame(
+        [{"patient_id": "a", "date": "2015-01-01", "code": "E11"}, *rows], columns=list(CELLS)
+    )
+    patients = pd.DataFrame(
+        {"patient_id": ["a", "b"], "sex": "f", "birth_date": "1960-01-01", "death_date": [None, "2015-02-01"]}
+    )
     try:
-        reading = records_from_frames({"patients": patients, "measurements": frame, "diagnoses": frame, "medications": frame})
+        reading = records_from_frames(
+            {"patients": patients, "measurements": frame, "diagnoses": frame, "medications": frame}
+        )
     except InputError as error:
         assert "letter_codes" in str(error)  # noqa: PT017
         return
@@ -34,8 +44,12 @@ def test_every_row_is_kept_or_set_aside_for_one_reason(rows):
     reasons = notes[notes["outcome"] == "set aside"].groupby("table")["rows"].sum()
     assert (tables["kept"] + reasons.reindex(tables.index, fill_value=0) == tables["read"]).all()
     measured = reading.records.measurements
-    assert tables.loc["measurements", "kept"] >= (~measured["derived"] & (measured["variable"] != "dbp")).sum()
-    assert pd.MultiIndex.from_arrays([measured["patient_id"].cat.codes, measured["date"]]).is_monotonic_increasing
+    assert (
+        tables.loc["measurements", "kept"] >= (~measured["derived"] & (measured["variable"] != "dbp")).sum()
+    )
+    assert pd.MultiIndex.from_arrays(
+        [measured["patient_id"].cat.codes, measured["date"]]
+    ).is_monotonic_increasing
 
 
 @pytest.mark.parametrize("scale", [1, 2**40])
@@ -54,7 +68,10 @@ def test_distributions_and_missingness_agree_with_pandas():
     expected = groups["value"].describe()[["count", "min", "25%", "50%", "75%", "max"]]
     np.testing.assert_allclose(quality.variables[["values", "min", "q1", "median", "q3", "max"]], expected)
     assert quality.variables["patients"].tolist() == groups["patient_id"].nunique().tolist()
-    assert quality.histograms.groupby("variable", sort=False)["values"].sum().tolist() == expected["count"].tolist()
+    assert (
+        quality.histograms.groupby("variable", sort=False)["values"].sum().tolist()
+        == expected["count"].tolist()
+    )
 
     followed = records.timeline.query("entry < '2017-01-01' and end >= '2016-01-01'")["patient_id"]
     measured = records.measurements.query("variable == 'ldl' and date.dt.year == 2016")["patient_id"]

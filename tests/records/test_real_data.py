@@ -46,15 +46,22 @@ def mimic_as_plain_tables(folder):
     table = {name: pd.read_csv(folder / f"{name}.csv.gz", dtype=str, keep_default_na=False) for name in names}
     people = table["patients"]
     labs = table["labevents"].merge(table["d_labitems"], on="itemid")
-    label = labs["label"].where((labs["fluid"] == "Blood") | labs["label"].str.contains("Urine"), labs["label"] + " in " + labs["fluid"])
+    label = labs["label"].where(
+        (labs["fluid"] == "Blood") | labs["label"].str.contains("Urine"),
+        labs["label"] + " in " + labs["fluid"],
+    )
     born = people["anchor_year"].astype(int) - people["anchor_age"].astype(int)
     diagnoses = table["diagnoses_icd"].merge(table["admissions"][["hadm_id", "admittime"]])
     return {
         "patients": people[["subject_id", "gender", "dod"]].assign(birth_date=born),
-        "labs": labs[["subject_id", "charttime", "valueuom"]].assign(variable=label, value=labs["valuenum"].mask(labs["valuenum"] == "", labs["value"])),
+        "labs": labs[["subject_id", "charttime", "valueuom"]].assign(
+            variable=label, value=labs["valuenum"].mask(labs["valuenum"] == "", labs["value"])
+        ),
         "vitals": table["omr"],
         "diagnoses": diagnoses[["subject_id", "icd_code"]].assign(date=diagnoses["admittime"]),
-        "medications": table["prescriptions"][["subject_id", "starttime", "stoptime", "drug"]].assign(inpatient=1),
+        "medications": table["prescriptions"][["subject_id", "starttime", "stoptime", "drug"]].assign(
+            inpatient=1
+        ),
     }
 
 
@@ -63,7 +70,9 @@ def test_mimic(shared, tmp_path):
     records = reading.records
     coded = records.diagnoses.query("condition == 'type2_diabetes'")["patient_id"].unique()
     assert (len(records.patients), len(coded)) == (100, 35)
-    assert (records.timeline["diabetes_type"] == "type2").sum() == 34  # one has more codes of secondary diabetes
+    assert (
+        records.timeline["diabetes_type"] == "type2"
+    ).sum() == 34  # one has more codes of secondary diabetes
     hba1c = records.measurements.query("variable == 'hba1c' and patient_id in @coded")
     assert (len(hba1c), hba1c["patient_id"].nunique()) == (76, 20)
     ranges = reading.quality.variables.set_index("variable")

@@ -48,7 +48,9 @@ SAVED = {
     "row numbers": FRAME.to_csv(),
     "spaces": CLEAN.replace(",", " , "),
     "capital headers": CLEAN.replace("patient_id,date,variable", "Patient ID,DATE,Variable"),
-    "synonyms": CLEAN.replace("patient_id,date,variable,value,unit", "subject_id,Test date,Test name,Result,Units"),
+    "synonyms": CLEAN.replace(
+        "patient_id,date,variable,value,unit", "subject_id,Test date,Test name,Result,Units"
+    ),
     "titles": "Export, by the lab\nPrinted,2024-01-31\n,,,,\n\n" + CLEAN,
     "group names above the header": "Who,When,Result,,\n" + CLEAN,
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
@@ -64,11 +66,28 @@ SAVED = {
     **{
         spelling: dated(spelling)
         for spelling in (
-            *("%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%Y/%m/%d", "%Y%m%d", "%d %b %Y", "%d%b%Y:00:00:00", "%d-%b-%y"),
-            *("%B %d, %Y", "%A, %d %B %Y", "%Y-%m-%dT23:30:00-05:00", "%m/%d/%Y 11:05 PM", "%Y-%m-%d 08:00:00.000 UTC"),
+            *(
+                "%d/%m/%Y",
+                "%m/%d/%y",
+                "%d.%m.%Y",
+                "%Y/%m/%d",
+                "%Y%m%d",
+                "%d %b %Y",
+                "%d%b%Y:00:00:00",
+                "%d-%b-%y",
+            ),
+            *(
+                "%B %d, %Y",
+                "%A, %d %B %Y",
+                "%Y-%m-%dT23:30:00-05:00",
+                "%m/%d/%Y 11:05 PM",
+                "%Y-%m-%d 08:00:00.000 UTC",
+            ),
         )
     },
-    "serial dates": FRAME.assign(date=(FRAME["date"] - pd.Timestamp("1899-12-30")).dt.days).to_csv(index=False),
+    "serial dates": FRAME.assign(date=(FRAME["date"] - pd.Timestamp("1899-12-30")).dt.days).to_csv(
+        index=False
+    ),
 }
 
 
@@ -84,7 +103,10 @@ def test_other_kinds_of_file(read):
         {"export.TSV": CLEAN.replace(",", "\t")},
         {"export.csv.gz": gzip.compress(CLEAN.encode())},
         {"export.parquet": FRAME.to_parquet()},
-        {"measurements/part-0.parquet": FRAME[:2].to_parquet(), "measurements/part-1.parquet": FRAME[2:].to_parquet()},
+        {
+            "measurements/part-0.parquet": FRAME[:2].to_parquet(),
+            "measurements/part-1.parquet": FRAME[2:].to_parquet(),
+        },
         {"book.xlsx": workbook(Notes=pd.DataFrame({"About": ["nothing"]}), Labs=FRAME), "README.md": "Hello"},
         {"book.xlsx.gz": gzip.compress(workbook(Sheet1=FRAME))},
         {"clinic": wide},
@@ -102,7 +124,9 @@ def test_a_file_named_after_its_variable(read):
 
 
 def test_other_code_pages_are_named_in_the_study(read):
-    patients = read("reading.encoding = 'cp1251'", patients="id,site\na,Москва\n".encode("cp1251")).records.patients
+    patients = read(
+        "reading.encoding = 'cp1251'", patients="id,site\na,Москва\n".encode("cp1251")
+    ).records.patients
     assert patients["site"].tolist() == ["Москва"]
 
 
@@ -113,14 +137,26 @@ def test_a_split_cell_is_set_aside_by_its_row_number(read):
 
 
 def test_dates_that_are_none(read):
-    dates = ["2015-02-30", "0000-00-00", "1900-01-01", "9999-12-31", "yesterday", "", "2015-13-01", "1 Foo 2015"]
+    dates = [
+        "2015-02-30",
+        "0000-00-00",
+        "1900-01-01",
+        "9999-12-31",
+        "yesterday",
+        "",
+        "2015-13-01",
+        "1 Foo 2015",
+    ]
     reading = read(diagnoses=events("a,2016-02-29,E11", *(f"a,{date},E11" for date in dates)))
     assert days(reading.records.diagnoses["date"]) == ["2016-02-29"]
     assert counted(reading, "no usable date") == len(dates)
 
 
 def test_a_birth_is_never_put_in_the_wrong_century(read):
-    assert days(read(patients="id,dob\na,25/04/50\nb,25/04/21\n").records.patients["birth_date"]) == ["1950-04-25", None]
+    assert days(read(patients="id,dob\na,25/04/50\nb,25/04/21\n").records.patients["birth_date"]) == [
+        "1950-04-25",
+        None,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -145,7 +181,11 @@ def test_what_cannot_be_read_says_why(read, files, message):
 
 def test_bare_quotation_marks_in_a_tab_file_lose_no_row():
     text = b'id\tname\tcode\n1\t"open\ta\n2\tplain\tb\n3\tshut"\tc\n'
-    assert open_tables("a.tsv", lambda: io.BytesIO(text))[0].read(["code"])["code"].tolist() == ["a", "b", "c"]
+    assert open_tables("a.tsv", lambda: io.BytesIO(text))[0].read(["code"])["code"].tolist() == [
+        "a",
+        "b",
+        "c",
+    ]
 
 
 def test_an_encoding_that_shows_only_far_into_the_file(monkeypatch):
@@ -154,10 +194,53 @@ def test_an_encoding_that_shows_only_far_into_the_file(monkeypatch):
     assert open_tables("a.csv", lambda: io.BytesIO(text))[0].read()["unit"].iloc[-1] == "µmol/L"
 
 
-@given(st.lists(st.from_regex(r'\A[aµ][aµ"\n ]{0,6}[aµ]\Z'), min_size=1), st.sampled_from(["\n", "\r\n"]), st.integers(60, 90))
+@given(
+    st.lists(st.from_regex(r'\A[aµ][aµ"\n ]{0,6}[aµ]\Z'), min_size=1),
+    st.sampled_from(["\n", "\r\n"]),
+    st.integers(60, 90),
+)
 def test_where_blocks_are_cut_never_matters(cells, ending, size):
-    text = pd.DataFrame({"id": range(len(cells)), "note": cells, "n": 1}).to_csv(index=False, lineterminator=ending).encode()
+    text = (
+        pd.DataFrame({"id": range(len(cells)), "note": cells, "n": 1})
+        .to_csv(index=False, lineterminator=ending)
+        .encode()
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "BLOCK_BYTES", size)
         frame = open_tables("a.csv", lambda: io.BytesIO(text), "utf-8")[0].read()
     assert frame["note"].to_dict() == dict(enumerate(cells, 2))
+
+
+def test_a_patients_own_columns_are_read_like_any_other(read):
+    table = (
+        'id,income,site,zip\na,"12.500,5",North\xa0End,01234\nb,"900,25",north end,20000\nc,NA,North End,\n'
+    )
+    patients = read(patients=table).records.patients
+    assert patients["income"].fillna(0).tolist() == [12500.5, 900.25, 0]
+    assert patients["site"].tolist() == ["North End"] * 3
+    assert patients["zip"][0] == "01234"
+
+
+def test_ids_that_were_saved_as_decimals(read):
+    assert values(read(patients="id\n7\n", labs="id,date,bmi\n7.0,2015-01-01,30\n"), "bmi") == [30]
+
+
+def test_what_follows_a_number_must_be_a_unit_or_a_flag(read):
+    assert values(
+        read(labs=labs("bmi,35+,", "bmi,25 to <30,", "bmi,31 H,", "bmi,32 kg/m²,", "bmi,2²,")), "bmi"
+    ) == [31, 32]
+
+
+def test_several_columns_of_codes_are_tried_in_turn(read):
+    table = "id,date,drug,atc\na,2015-01-01,tablets,A10BA02\na,2015-01-02,Lantus,\n"
+    assert read(dispensed=table).records.medications["drug_class"].tolist() == ["metformin", "insulin"]
+
+
+def test_a_list_of_deaths_is_not_the_list_of_patients(read):
+    reading = read(
+        deaths="id,date of death\na,2016-01-01\n",
+        diagnoses=events("a,2015-01-01,E11", "b,2015-01-01,E11"),
+        drug_dictionary="code,name\n1,x\n",
+    )
+    assert days(reading.records.patients["death_date"]) == ["2016-01-01", None]
+    assert [each.file for each in reading.quality.overview.questions] == ["drug_dictionary.csv"]

@@ -25,9 +25,14 @@ def test_one_wide_file_feeds_several_tables(read):
     assert records.patients.loc[0, ["sex", "ort"]].tolist() == ["male", "north"]
     assert days(records.patients["birth_date"]) == ["1964-12-31"]
     assert records.measurements["value"].tolist() == [7, 120, 80, 8.01]
-    assert (records.diagnoses["condition"].tolist(), days(records.diagnoses["date"])) == (["cvd", "hypertension"], ["2009-05-05", "2016-01-01"])
+    assert (records.diagnoses["condition"].tolist(), days(records.diagnoses["date"])) == (
+        ["cvd", "hypertension"],
+        ["2009-05-05", "2016-01-01"],
+    )
     assert records.medications["drug_class"].tolist() == ["metformin", "insulin"]
-    assert [(each.column, each.preview) for each in reading.quality.overview.questions] == [("notes", ("tall",))]
+    assert [(each.column, each.preview) for each in reading.quality.overview.questions] == [
+        ("notes", ("tall",))
+    ]
 
 
 def test_a_column_of_insulin_levels_is_not_taken_for_a_drug(read):
@@ -49,7 +54,9 @@ def test_offsets_and_a_time_with_a_status(read):
 def test_a_table_with_no_dates(read):
     with pytest.raises(OpenQuestionsError, match="day_zero"):
         read(survey="id,bmi\na,30\n")
-    assert days(read("tables.survey.day_zero = 2012-03-04", survey="id,bmi\na,30\n").records.measurements["date"]) == ["2012-03-04"]
+    assert days(
+        read("tables.survey.day_zero = 2012-03-04", survey="id,bmi\na,30\n").records.measurements["date"]
+    ) == ["2012-03-04"]
 
 
 def test_an_age_in_the_patients_table_is_the_age_at_entry(read):

@@ -17,7 +17,9 @@ def timeline(read, study="", measured="", diagnosed=(), prescribed=()):
     """Of patient a, whose records start in 2010, in an extract that has diabetes codes and ends in 2020."""
     diagnoses = events("z,2020-01-01,E11", *(f"a,{row}" for row in diagnosed))
     medications = events(*(f"a,{row}" for row in prescribed))
-    return read(study, measurements=WEIGHED + measured, diagnoses=diagnoses, medications=medications).records.timeline.iloc[0]
+    return read(
+        study, measurements=WEIGHED + measured, diagnoses=diagnoses, medications=medications
+    ).records.timeline.iloc[0]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,10 @@ def test_another_disease_still_gets_a_timeline(read):
 
 def test_follow_up_ends_at_the_first_of_death_exit_and_the_last_event(read):
     patients = "patient_id,death_date,exit_date\na,2016-01-01,2017-01-01\nb,2018-01-01,2017-01-01\nc,,2030-01-01\nd,,9999-12-31\n"
-    files = {"patients": patients, "medications": events("c,2019-01-01,insulin,2025-01-01", "d,2012-01-01,insulin,", more=",end_date")}
+    files = {
+        "patients": patients,
+        "medications": events("c,2019-01-01,insulin,2025-01-01", "d,2012-01-01,insulin,", more=",end_date"),
+    }
     records = read(**files).records
     assert days(records.timeline["end"]) == ["2016-01-01", "2017-01-01", "2019-01-01", "2019-01-01"]
     assert records.timeline["end_reason"].tolist() == ["death", "exit", "extract", "extract"]
@@ -94,18 +99,36 @@ def test_one_mistyped_year_does_not_prolong_everyone(read):
 
 def test_days_supplied_and_ongoing_treatment(read):
     rows = ["a,2015-01-01,insulin,30,", "b,2015-01-01,insulin,,yes", "c,2020-01-01,aspirin,,"]
-    exposure = read("timeline.grace_days = 0", medications=events(*rows, more=",days_supply,ongoing")).records.exposure
+    exposure = read(
+        "timeline.grace_days = 0", medications=events(*rows, more=",days_supply,ongoing")
+    ).records.exposure
     assert days(exposure["end"]) == ["2015-01-30", "2020-01-01"]
 
 
-@given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from(["insulin", "dpp4"]), st.integers(0, 900), st.integers(1, 200)), min_size=1))
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from("ab"),
+            st.sampled_from(["insulin", "dpp4"]),
+            st.integers(0, 900),
+            st.integers(1, 200),
+        ),
+        min_size=1,
+    )
+)
 def test_spells_cover_exactly_the_days_that_prescriptions_do(issues):
     zero, day = pd.Timestamp("2015-01-01"), pd.Timedelta(days=1)
-    rows = [(who, drug, zero + start * day, zero + (start + length) * day) for who, drug, start, length in issues]
+    rows = [
+        (who, drug, zero + start * day, zero + (start + length) * day) for who, drug, start, length in issues
+    ]
     medications = pd.DataFrame(rows, columns=["patient_id", "code", "date", "end_date"])
     study = DataStudy(timeline={"extract_end": zero.date() + 1000 * day, "grace_days": 10})
     spells = records_from_frames({"medications": medications}, study).records.exposure
-    expected = {(who, drug, at) for who, drug, start, n in issues for at in range(start, min(start + n + 10, 1000) + 1)}
+    expected = {
+        (who, drug, at)
+        for who, drug, start, n in issues
+        for at in range(start, min(start + n + 10, 1000) + 1)
+    }
     covered = [
         (who, drug, at)
         for who, drug, start, end in spells.itertuples(index=False)
@@ -116,7 +139,13 @@ def test_spells_cover_exactly_the_days_that_prescriptions_do(issues):
 
 @pytest.mark.parametrize(
     ("creatinine", "age", "female", "in_2021", "in_2009"),
-    [(1.0, 50, False, 92, 87), (1.0, 50, True, 69, 66), (0.6, 70, True, 97, 92), (0.7, 40, False, 119, 118), (3.0, 80, False, 20, 19)],
+    [
+        (1.0, 50, False, 92, 87),
+        (1.0, 50, True, 69, 66),
+        (0.6, 70, True, 97, 92),
+        (0.7, 40, False, 119, 118),
+        (3.0, 80, False, 20, 19),
+    ],
 )
 def test_ckd_epi_against_worked_examples(creatinine, age, female, in_2021, in_2009):
     given = np.array([creatinine]), np.array([age]), np.array([female])
@@ -126,7 +155,10 @@ def test_ckd_epi_against_worked_examples(creatinine, age, female, in_2021, in_20
 
 def test_egfr_is_recomputed_wherever_there_is_creatinine(read):
     rows = "a,2015-01-01,creatinine,1.0,mg/dL\na,2015-01-01,egfr,>60,\na,2016-01-01,egfr,70,\na,2017-01-01,creatinine,<0.5,mg/dL\n"
-    files = {"patients": "patient_id,sex,birth_date\na,M,1965-01-01\nb,,1965-01-01\n", "labs": HEAD + rows + "b,2015-01-01,creatinine,1,mg/dL\n"}
+    files = {
+        "patients": "patient_id,sex,birth_date\na,M,1965-01-01\nb,,1965-01-01\n",
+        "labs": HEAD + rows + "b,2015-01-01,creatinine,1,mg/dL\n",
+    }
     table = read(**files).records.measurements.query("variable == 'egfr'")
     assert table["value"].round().tolist() == [92, 70, 123]
     assert table["derived"].tolist() == [True, False, True]

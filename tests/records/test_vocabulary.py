@@ -79,7 +79,13 @@ def test_conditions():
 
 def test_every_code_and_name_stands_for_one_variable():
     for variable in standard_vocabulary().variables.values():
-        for code in (variable.name, variable.label, *variable.codes.names, *variable.codes.loinc, *variable.codes.omop):
+        for code in (
+            variable.name,
+            variable.label,
+            *variable.codes.names,
+            *variable.codes.loinc,
+            *variable.codes.omop,
+        ):
             assert MATCHERS.variable(code).variable == variable.name, code
 
 
@@ -92,11 +98,22 @@ def test_loinc_codes_have_sound_check_digits():
 
 def test_the_codes_around_it_say_whether_k86_is_icpc(read):
     def conditions(*rows):
-        return terms(read(diagnoses=events(*(f"{row[0]},2015-01-01,{row[2:]}" for row in rows))).records.diagnoses, "condition")
+        return terms(
+            read(diagnoses=events(*(f"{row[0]},2015-01-01,{row[2:]}" for row in rows))).records.diagnoses,
+            "condition",
+        )
 
-    assert conditions("a T90", "b K86", "c N18", "d F83") == ["type2_diabetes", "hypertension", "", "retinopathy"]
+    assert conditions("a T90", "b K86", "c N18", "d F83") == [
+        "type2_diabetes",
+        "hypertension",
+        "",
+        "retinopathy",
+    ]
     assert conditions("a E11", "b K86", "c N18", "d T90.5") == ["type2_diabetes", "", "ckd", ""]
-    assert conditions("a E11", "a K86", "b T90.02", "b K86.00") == ["type2_diabetes", "hypertension+type2_diabetes"]
+    assert conditions("a E11", "a K86", "b T90.02", "b K86.00") == [
+        "type2_diabetes",
+        "hypertension+type2_diabetes",
+    ]
 
 
 def test_codes_that_could_all_be_either_are_asked_about(read):

@@ -37,7 +37,16 @@ def test_dates_flags_and_numbers():
 def test_formulas_stay_text_and_ids_stay_exact():
     cells = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "007", "-92", 'a,"b"']
     rows = list(csv.reader(io.StringIO(written(**{"=head": pd.Categorical(cells)}))))
-    assert [cell for (cell,) in rows] == ["'=head", "'=1+1", "'+cmd", "'-2+3", "'@SUM(A1)", "007", "-92", 'a,"b"']
+    assert [cell for (cell,) in rows] == [
+        "'=head",
+        "'=1+1",
+        "'+cmd",
+        "'-2+3",
+        "'@SUM(A1)",
+        "007",
+        "-92",
+        'a,"b"',
+    ]
 
 
 @given(st.sets(st.text("0a=-+@,;é\"'", min_size=1, max_size=5), min_size=1))
@@ -58,11 +67,20 @@ def test_the_cleaned_demo_reads_back_the_same(tmp_path):
 
 
 def test_every_kind_of_row_reads_back_the_same(read, tmp_path):
-    rows = ["height,70,in", "weight,200,lb", "creatinine,<80,umol/L", "egfr,>60,", "smoking,Ex-smoker,", "bp,120/80,"]
+    rows = [
+        "height,70,in",
+        "weight,200,lb",
+        "creatinine,<80,umol/L",
+        "egfr,>60,",
+        "smoking,Ex-smoker,",
+        "bp,120/80,",
+    ]
     records = read(
         patients="id,sex,age,zip,score\na,f,50,01234,1.50\nb,,,20000,\n",
         labs=labs(*rows),
-        diagnoses=events("a,2015-01-01,K86,", "a,2015-01-01,T90,", "b,2015-01-01,E11.2,2016-01-01", more=",end_date"),
+        diagnoses=events(
+            "a,2015-01-01,K86,", "a,2015-01-01,T90,", "b,2015-01-01,E11.2,2016-01-01", more=",end_date"
+        ),
         medications=events("a,2015-01-01,Janumet,1,", "b,2015-01-01,aspirin,0,1", more=",inpatient,ongoing"),
         cgm="patient_id,time,glucose,recording\na,2015-01-01 00:00,High,x\na,2015-01-01 00:05,5.5,x\n",
     ).records
