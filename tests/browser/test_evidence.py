@@ -32,7 +32,8 @@ def test_every_question_is_answered_and_every_chart_drawn(visit, demo_site, demo
     page = visit(demo_site, "evidence", viewport={"width": 820, "height": 1100}, color_scheme="dark")
     result = demo_run.result(TRAJECTORIES)
     expect(page.locator("h1")).to_contain_text(f"These {result.design.k} clusters are")
-    expect(page.locator(".question p")).to_have_count(7)
+    expect(page.locator(".question p")).to_have_count(8)
+    expect(page.locator(".question").last).to_contain_text(result.design.notes[0])
     for chart in (*CHARTS, "concordance", "hazards"):
         expect(page.locator(f"#card-{chart} .main-svg").first).to_be_visible()
     expect(page.locator("#card-imputation tbody tr")).to_have_count(len(result.imputation))

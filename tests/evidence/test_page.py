@@ -85,6 +85,7 @@ def test_answers_yes_where_the_groups_are_real():
         "Yes. Of the 3 clusters, all come back",
         "they improve the prediction of death and cvd",
         "Yes (log-rank p < 0.001",
+        "the rate is higher in B and lower in C than in A",
         "HbA1c rises in B, and falls in C",
     ]:
         assert words in text
@@ -155,6 +156,18 @@ def test_clusters_without_events_are_not_drawn_alone():
     assert events.min() == 0 < events.max() <= LIMIT
     assert "too few patients or events to compare death" in text
     assert not {"curves", "hazards", "rates"} & set(tables)
+
+
+def test_a_cluster_in_which_everyone_has_the_condition_has_no_curve():
+    people = population(2000)
+    outcomes, third = people.result.evidence.outcomes, people.partitions[3].labels == 2
+    outcomes.loc[outcomes["patient_id"].isin(people.result.patients["patient_id"][third]), "outcome"] = (
+        "death"
+    )
+    text, tables = render(people, outcome="cvd")
+    assert tables["curves"].query("cluster == 'C'")["incidence"].isna().all()
+    assert "for a curve: C." in text
+    assert "the risk of cvd runs from" in text
 
 
 def test_the_flow_accounts_for_every_patient():

@@ -12,7 +12,7 @@ STUDY = Path(__file__).parents[2] / "examples" / "pbcseq.toml"
 
 def test_clusters_of_the_first_two_years_predict_later_survival(shared, tmp_path):
     data = shared / "data" / "records" / "pbcseq"
-    diatlas.fit(data, name="pbc", study=STUDY, home=tmp_path)
+    diatlas.fit(data, name="pbc", study=STUDY, set={"trajectories.resamples": 5}, home=tmp_path)
     result = Home(tmp_path).open("pbc").result(TRAJECTORIES)
 
     visits = pd.read_csv(data / "pbcseq.csv.gz", dtype={"id": str})

@@ -10,6 +10,7 @@ from diatlas.summaries.privacy import without_groups
 from diatlas.summaries.wording import NOTHING, number
 
 _SHOWN_SETTINGS = 10
+_ALGORITHMS = {"mixture": "Mixture", "kmeans": "k-means", "clara": "CLARA", "hierarchical": "Hierarchical"}
 _SETTINGS = {
     "stratum": "Patients",
     "algorithm": "Algorithm",
@@ -43,6 +44,8 @@ def fitting(view: View) -> Blocks:
         yield from _search(view)
     if len(result.pairing):
         yield from _pairing(view)
+    if notes := result.design.notes:
+        yield question("What else should a reader know?", " ".join(notes))
 
 
 def _imputation(view: View) -> Blocks:
@@ -78,12 +81,14 @@ def _imputation(view: View) -> Blocks:
 def _search(view: View) -> Blocks:
     search = view.selection.population.result.search.sort_values(["chosen", "silhouette"], ascending=False)
     best = search.groupby("stratum").head(_SHOWN_SETTINGS).sort_values("stratum", kind="stable")
+    best = best.assign(
+        stratum=best["stratum"].str.capitalize(), algorithm=best["algorithm"].replace(_ALGORITHMS)
+    )
     rows = (
         row(
             [
                 *(str(each[name]) for name in _SETTINGS),
                 number(each["silhouette"], 3),
-                "chosen" if each["chosen"] else "",
             ],
             text=2,
             style="picked" if each["chosen"] else "",
@@ -92,11 +97,11 @@ def _search(view: View) -> Blocks:
     )
     yield whole_fit(
         view,
-        f"The best {len(best)} of {len(search):,} settings; the download has all",
+        f"The best {len(best)} of {len(search):,} settings, with the chosen in bold; the download has all",
         name="search",
         title="The search over settings",
         summary=without_groups(search),
-        body=table([*_SETTINGS.values(), "Silhouette", tag("span.unseen", "Chosen")], rows, text=2),
+        body=table([*_SETTINGS.values(), "Silhouette"], rows, text=2, style="wrapped"),
         half=False,
         how="Each setting is scored by its clusters' silhouette in the original variables. The winner's "
         "score is flattered by having been picked from many, and so is its line in the chart of separation "

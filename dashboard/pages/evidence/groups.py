@@ -16,12 +16,20 @@ def existence(view: View) -> Blocks:
     yield whole_fit(
         view,
         name="null",
-        title="Separation, against patients with no groups",
+        title="Gaps between clusters, against patients with no groups",
         summary=null,
         figure=lines.null_figure(null.table, k),
-        how="Any method returns clusters, even from a continuum. So the same method was run on simulated "
-        "patients who have the spread and correlations of the real ones, but no groups. The grey band is the "
-        "range of their separation. Only a line above the band is evidence of groups.",
+        how="Any method returns clusters, even from a continuum. The gap is how much the crowd of patients "
+        "thins out between a cluster and its nearest neighbour. The same method was run on simulated "
+        "patients who have the spread and correlations of the real ones, but no groups; the grey band is "
+        "the range of their gaps. Only a line above the band is evidence of groups.",
+    )
+    searched = bool(len(selection.population.result.search))
+    rule = (
+        "The search chooses the number whose clusters separate best in the original variables."
+        if searched
+        else "The score is how much better the clusters describe the patients than one group does, beyond "
+        "what they gain in patients with no groups. The fewest that reach the dotted line are chosen."
     )
     scores = structure.candidates(selection, "score", "silhouette")
     yield whole_fit(
@@ -29,10 +37,9 @@ def existence(view: View) -> Blocks:
         name="choice-of-k",
         title="The choice of the number of clusters",
         summary=scores,
-        figure=lines.choice_figure(scores.table, k),
-        how="Unless the study file fixes it, the number of clusters is the one with the highest score. A "
-        "flat top means that its neighbours describe the patients about as well. The shaded column is the "
-        "number on show.",
+        figure=lines.choice_figure(scores.table, k, searched=searched),
+        how=f"{rule} A study file can fix the number instead. A flat top means that neighbouring numbers do "
+        "about as well. The shaded column is the number on show.",
     )
     flow = structure.flow(selection)
     if flow.table["patients"].notna().any():

@@ -40,8 +40,8 @@ def simplicity(view: View) -> Blocks:
         how=f"In each interval, patients with {keys} measured are compared on those values, diagnoses, "
         "drugs, age and duration, by Gower's distance. The silhouette is above 0 where patients are nearer "
         "to their own cluster than to the next. The rivals are k-means on first values, and the same "
-        "clusters shuffled. This measure gives much weight to diagnoses and drugs, and none to the "
-        "direction of change.",
+        "clusters shuffled. The first has a head start in early intervals, from whose values it was made. "
+        "This measure gives much weight to diagnoses and drugs, and none to the direction of change.",
     )
     recorded = structure.follow_up(selection)
     shares = {

@@ -15,11 +15,12 @@ def curve_figure(table: pd.DataFrame) -> Figure:
     longest = max(table["years"].max(), 0.25)
     spacing = next(years for years in (0.25, 0.5, 1, 2, 5, 10, np.inf) if longest / years <= 8)
     ticks = np.arange(0, longest + 1e-9, spacing)
+    opacity = min(0.13, 0.4 / table.index.nunique())  # many bands would hide the lines
     bands, lines, counts, letters = [], [], [], []
     for at, cluster in enumerate(table.index.unique()):
         rows, colour = table.loc[[cluster]], CLUSTER_COLOURS[cluster]
         letters.append(rows["cluster"].iloc[0])
-        bands += band(rows["years"], rows["low"], rows["high"], colour, 0.11, "hv")
+        bands += band(rows["years"], rows["low"], rows["high"], colour, opacity, "hv")
         curve = line(
             rows["years"], rows[measure], f"{letters[-1]} · {rows['name'].iloc[0]}", colour, mode="lines"
         )

@@ -7,6 +7,7 @@ import pandas as pd
 
 from diatlas.figures.style import NEUTRAL, RULE, Figure, axis, figure, translucent
 from diatlas.summaries.evidence.structure import METHODS
+from models.trajectories.result import ENOUGH_STRUCTURE
 
 HEIGHT = 300
 # These lines are no clusters, so they keep clear of the first clusters' colours.
@@ -45,11 +46,17 @@ def null_figure(table: pd.DataFrame, k: int) -> Figure:
         line(table["k"], table["null_median"], "Simulated, with no groups", RIVAL, "dash", "lines"),
         line(table["k"], table["separation"], "These patients", OURS),
     ]
-    return _along_k(traces, k, axis("Separation"))
+    return _along_k(traces, k, axis("Gap between clusters", rangemode="tozero"))
 
 
-def choice_figure(table: pd.DataFrame, k: int) -> Figure:
-    return _along_k([line(table["k"], table["score"], "Score", OURS)], k, axis("Score"), showlegend=False)
+def choice_figure(table: pd.DataFrame, k: int, *, searched: bool) -> Figure:
+    traces = [line(table["k"], table["score"], "Score", OURS)]
+    if not searched and (best := table["score"].max()) > 0:
+        enough = [ENOUGH_STRUCTURE * best] * len(table)
+        traces.append(line(table["k"], enough, f"{ENOUGH_STRUCTURE:.0%} of the best", RIVAL, "dot", "lines"))
+    return _along_k(
+        traces, k, axis("Silhouette in the original variables" if searched else "Gain in fit over the null")
+    )
 
 
 def agreement_figure(table: pd.DataFrame, k: int) -> Figure:
@@ -84,7 +91,7 @@ def loss_figure(table: pd.DataFrame, height: int) -> Figure:
     return figure(traces, height, xaxis=axis("Training step", showgrid=False), yaxis=axis("Loss"))
 
 
-def _along_k(traces: list[dict[str, Any]], k: int, up: dict[str, Any], **layout: Any) -> Figure:
+def _along_k(traces: list[dict[str, Any]], k: int, up: dict[str, Any]) -> Figure:
     shown = {
         "type": "rect",
         "x0": k - 0.3,
@@ -96,4 +103,4 @@ def _along_k(traces: list[dict[str, Any]], k: int, up: dict[str, Any], **layout:
     }
     across = axis("Number of clusters", dtick=1, showgrid=False)
     shapes = [shown | {"fillcolor": translucent(OURS, 0.1), "line": {"width": 0}}]
-    return figure(traces, HEIGHT, xaxis=across, yaxis=up, shapes=shapes, **layout)
+    return figure(traces, HEIGHT, xaxis=across, yaxis=up, shapes=shapes)

@@ -10,8 +10,7 @@ from diatlas.summaries.wording import in_sentence, listed, number
 from models.clustering.trust import STABLE
 
 _CLEARER = 0.02  # in silhouette width
-_VERDICTS = {"distinct": "distinct groups", "weak": "only weakly separated", "none": "slices of a continuum"}
-_PREDICT = {"better": "better than", "worse": "less well than"}
+_VERDICTS = {"distinct": "distinct groups", "weak": "only weakly supported", "none": "slices of a continuum"}
 
 
 def finding(selection: Selection) -> str:
@@ -24,23 +23,26 @@ def finding(selection: Selection) -> str:
     subject = next(iter(judged.values()))[0] if total == 1 else "later outcomes"
     if not better and not worse:
         return f"{opening}; in predicting {subject} they have no clear edge over plain clinical variables."
-    (count, kind), (rest, other) = sorted([(better, "better"), (worse, "worse")], reverse=True)
-    which = f"{count} of {total}" if count < total else "both" if total == 2 else f"all {total}"
-    subject = subject if total == 1 else f"{which} {subject}"
-    others = f", and {rest or 'none'} {other}" if count < total else ""
-    return f"{opening}; they predict {subject} {_PREDICT[kind]} plain clinical variables{others}."
+    if total in (better, worse):
+        which = "" if total == 1 else "both " if total == 2 else f"all {total} "
+        how = "better" if better else "less well"
+        return f"{opening}; they predict {which}{subject} {how} than plain clinical variables."
+    return (
+        f"{opening}; they predict {better or 'none'} of {total} later outcomes better than plain clinical "
+        f"variables, and {worse or 'none'} less well."
+    )
 
 
 def existence(selection: Selection) -> str:
     result = selection.population.result
     row = structure.at_k(result.candidates, selection).iloc[0]
     opening = {"distinct": "Yes.", "weak": "Possibly.", "none": "No."}[selection.partition.verdict]
-    best = result.candidates.sort_values("score", ascending=False, kind="stable")["k"].iloc[0]
-    choice = "the number shown" if best == selection.k else f"not the {selection.k} shown"
+    choice = "" if result.design.k == selection.k else f", not the {selection.k} shown"
     ours, low, high = (number(row[name], 2) for name in ("separation", "null_low", "null_high"))
     return (
-        f"{opening} The clusters' separation is {ours}, and patients simulated with no groups give {low} to "
-        f"{high}. The best score is at {best} clusters, {choice}."
+        f"{opening} The gap between neighbouring clusters is {ours}, where 0 is none and 1 is empty space. "
+        f"Patients simulated with no groups give {low} to {high}. This fit has {result.design.k} "
+        f"clusters{choice}."
     )
 
 
@@ -112,24 +114,41 @@ def prognosis(selection: Selection, outcome: str, curves: outcomes.Curves) -> st
     name = in_sentence(outcomes.outcome_labels(selection)[outcome])
     if np.isnan(curves.p):
         return f"There are too few patients or events to compare {name} between clusters."
-    table = curves.summary.table.dropna(subset="years")
-    horizon = table.groupby("cluster")["years"].max().min()
+    test = "p < 0.001" if curves.p < 0.001 else f"p = {curves.p:.3f}"
+    opening = "Yes" if curves.p < 0.05 else "Not clearly"
+    sentences = [
+        f"{opening} (log-rank {test}, before allowing for age and sex).",
+        _risks(name, curves.summary.table),
+        _adjusted(outcomes.hazard_ratios(selection, outcome).table),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _risks(name: str, points: pd.DataFrame) -> str:
+    """At the last whole year that half of the curves reach."""
+    drawn = points[points["withheld"] == ""]
+    horizon = drawn.groupby("cluster")["years"].max().quantile(0.5, interpolation="lower")
     horizon = np.floor(horizon) or horizon
-    table = table[table["years"] == horizon]
+    table = drawn[drawn["years"] == horizon]
     risk = 1 - table["survival"] if "survival" in table else table["incidence"]
+    if risk.max() == risk.min():
+        return ""
     when = f"{horizon:.0f} years" if horizon > 1 else f"{horizon * 12:.0f} months"
     low, high = (
         f"{risk.iloc[at]:.0%} in {table['cluster'].iloc[at]}" for at in (risk.argmin(), risk.argmax())
     )
-    among = ", among the curves shown" if curves.summary.withholds else ""
-    spread = (
-        f" After {when}, the risk of {name} runs from {low} to {high}{among}."
-        if risk.max() > risk.min()
-        else ""
-    )
-    test = "p < 0.001" if curves.p < 0.001 else f"p = {curves.p:.3f}"
-    opening = "Yes" if curves.p < 0.05 else "Not clearly"
-    return f"{opening} (log-rank {test}, before allowing for age and sex).{spread}"
+    among = ", among the curves drawn that far" if len(table) < points["cluster"].nunique() else ""
+    return f"After {when}, the risk of {name} runs from {low} to {high}{among}."
+
+
+def _adjusted(ratios: pd.DataFrame) -> str:
+    if ratios["low"].isna().all():
+        return ""
+    reference = ratios["cluster"][ratios["reference"]].iloc[0]
+    sides = {"higher": ratios["cluster"][ratios["low"] > 1], "lower": ratios["cluster"][ratios["high"] < 1]}
+    claims = [f"{side} in {listed(list(which))}" for side, which in sides.items() if len(which)]
+    found = f"the rate is {' and '.join(claims)} than in" if claims else "no cluster clearly differs from"
+    return f"Allowing for age and sex, in the whole fit, {found} {reference}."
 
 
 def change(label: str, slopes: pd.DataFrame) -> str:
@@ -172,7 +191,9 @@ def fitting(selection: Selection) -> str:
 def settings(selection: Selection) -> str:
     result, sentences = selection.population.result, []
     if tried := len(result.search):
-        sentences.append(f"{tried:,} settings were compared by their silhouette in the original variables.")
+        sentences.append(
+            f"The search compared {tried:,} settings by their silhouette in the original variables."
+        )
     if len(distances := structure.at_k(result.pairing, selection)["distance"]):
         spread = f"{distances.min():.2f} to {distances.max():.2f}"
         sentences.append(f"Women and men were clustered apart, and their paired clusters lie {spread} apart.")

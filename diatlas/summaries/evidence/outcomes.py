@@ -53,6 +53,7 @@ def curves(selection: Selection, outcome: str) -> Curves:
         own = group == cluster
         curve = incidence(years[own], event[own], competing[own], months)
         curve = curve[(curve["at_risk"] > limit) | (curve["time"] == 0)].rename(columns={"time": "years"})
+        curve = curve if own.any() else curve.assign(incidence=np.nan, low=np.nan, high=np.nan)
         parts.append(curve.assign(cluster=cluster, patients=own.sum(), events=event[own].sum()))
     points = pd.concat(parts)
     if outcome == DEATH:
@@ -61,6 +62,7 @@ def curves(selection: Selection, outcome: str) -> Curves:
         )
         points = points.rename(columns={"incidence": "survival"})
     shown = _with_enough_events(points, selection).table
+    shown["withheld"] = shown["withheld"].mask(shown["patients"] == 0, "nobody at risk")
     # A withheld curve leaves one row, since its length would tell when its patients left.
     shown = shown[(shown["withheld"] == "") | ~shown.index.duplicated()]
     drawn = shown.index[shown["withheld"] == ""]
