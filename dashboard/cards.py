@@ -45,7 +45,7 @@ def file_name(card: Card, view: View) -> str:
 
 
 def filters_in_words(card: Card, view: View) -> str:
-    return view.selected.describe() if view.selected and card.filtered else ""
+    return view.filtered.describe() if view.filtered and card.filtered else ""
 
 
 def _card(card: Card, page: Page, view: View) -> html.Section:

@@ -7,26 +7,24 @@ from dashboard.controls import badge, link, menu, setter, verdict_label
 from dashboard.markup import Child, Tag, icon, tag
 from dashboard.page import Page
 from dashboard.view import View
-from diatlas.summaries.facets import Facet, Levels, Span
+from diatlas.summaries.facets import Facet, Filtered, Levels, Span
 from diatlas.summaries.population import Selection
 from diatlas.summaries.privacy import is_small
 
 _USUAL_SPANS = {"age": ("..49", "50..64", "65..74", "75.."), "duration": ("..1", "2..4", "5..9", "10..")}
 
 
-def filter_bar(page: Page, view: View) -> Tag:
-    selection = view.selection
-    everyone = f"{selection.population.size:,}"
-    groups = groupby(selection.population.facets(selection.k), lambda facet: facet.group)
-    matching = int(selection.sizes.sum())
+def filter_bar(page: Page, view: View, filtered: Filtered) -> Tag:
+    everyone = f"{filtered.size:,}"
+    groups = groupby(filtered.facets, lambda facet: facet.group)
+    matching = int((view.selected or filtered).matching.sum())
     shown = f"{view.limit} or fewer" if is_small(matching, view.limit) else f"{matching:,}"
     unfiltered = view.link(page.path, view.keeping("run", "units", "k", *view.own))
     return tag(
         "div.bar",
-        _k_switch(selection),
-        tag("span.divider"),
-        (_filter(name, list(facets), selection) for name, facets in groups),
-        link(unfiltered, "Clear", style="clear") if selection.filters else None,
+        [_k_switch(view.selected), tag("span.divider")] if view.selected else None,
+        (_filter(name, list(facets), filtered) for name, facets in groups),
+        link(unfiltered, "Clear", style="clear") if filtered.filters else None,
         tag(
             "p.count",
             tag("strong", shown),
@@ -61,20 +59,20 @@ def _k_switch(selection: Selection) -> Tag:
     return menu("Number of clusters", tag("span.chosen", f"{selection.k} clusters"), options, style="closes")
 
 
-def _filter(name: str, facets: Sequence[Facet], selection: Selection) -> Tag:
-    active = [facet for facet in facets if facet.key in selection.filters]
+def _filter(name: str, facets: Sequence[Facet], filtered: Filtered) -> Tag:
+    active = [facet for facet in facets if facet.key in filtered.filters]
     value = None
     if len(active) > 1:
         value = f"{len(active)} filters"
     elif active:
-        value = _short(active[0], selection.filters[active[0].key], alone=active[0].group != "More")
-    fields = (_field(facet, selection.filters.get(facet.key, ())) for facet in facets)
+        value = _short(active[0], filtered.filters[active[0].key], alone=active[0].group != "More")
+    fields = (_field(facet, filtered.filters.get(facet.key, ())) for facet in facets)
     face = [name, tag("span.chosen", value) if value else None]
     return menu(name, face, fields, style="active" if active else "")
 
 
 def _short(facet: Facet, chosen: Sequence[str], *, alone: bool) -> str:
-    if facet.key == "cluster":
+    if facet.group == "Cluster":
         return ", ".join(chosen)
     if facet.key.startswith("has.") and len(chosen) == 1:
         return facet.label if chosen[0] == "yes" else f"No {facet.label}"
@@ -98,7 +96,7 @@ def _levels(facet: Levels, chosen: Sequence[str]) -> Child:
         tag(
             "button.option",
             tag("span.box", icon("check")),
-            badge(position) if facet.key == "cluster" else None,
+            badge(position) if facet.group == "Cluster" else None,
             tag("span", text),
             type="button",
             role="checkbox",

@@ -9,6 +9,7 @@ from dash import Dash
 from dashboard.markup import Child
 from dashboard.view import View
 from diatlas.figures.style import Figure
+from diatlas.summaries.facets import Facet
 from diatlas.summaries.privacy import Summary
 from models.analysis import Analysis
 
@@ -61,5 +62,7 @@ class Page:
     """The keys that its own controls put in the address."""
     runless: tuple[str, ...] = ()
     """Those of them with which it shows something other than a run, and so takes no run's label."""
+    facets: Callable[[View], tuple[int, Sequence[Facet]]] | None = None
+    """Gives another analysis than trajectories a filter bar: its number of patients, and how to filter them."""
     register: Callable[[Dash], None] | None = None
     """Adds its callbacks and routes, if it has any."""

@@ -13,10 +13,11 @@ from dashboard.cards import draw_sheet
 from dashboard.filters import filter_bar
 from dashboard.markup import Tag, markup, tag
 from dashboard.page import Page
-from dashboard.view import View, select
+from dashboard.view import View, filter_by, select
 from diatlas.faults import explain, log_fault
 from diatlas.runs import jobs
 from diatlas.runs.store import Home, Run
+from diatlas.summaries.facets import Filtered
 from models.analysis import Analysis
 from models.trajectories.analysis import TRAJECTORIES
 from records.errors import InputError
@@ -63,13 +64,18 @@ def _of_analysis(page: Page, analysis: Analysis[Any, Any], view: View) -> Screen
         return Screen(view, states.skipped(view, outcome.reason, run.attrition(analysis)))
     if outcome.status == "failed":
         return Screen(view, states.failed(view, outcome.reason))
-    if analysis is not TRAJECTORIES:
+    if analysis is TRAJECTORIES:
+        checked = select(view, run)
+        drawable = bool(checked.selection.clusters)
+    elif page.facets:
+        filtered = Filtered(*page.facets(view), view.shared)
+        checked, drawable = filter_by(view, run, filtered), filtered.matching.sum() > view.limit
+    else:
         return Screen(replace(view, shared={**view.shared, "run": [run.name]}))
-    checked = select(view, run)
-    ignored = any(set(values) != set(checked.shared.get(key, ())) for key, values in view.shared.items())
-    return Screen(
-        checked, None if checked.selection.clusters else states.too_few(checked, page.path), ignored=ignored
-    )
+    # Each analysis has clusters of its own, so a filter on another's is dropped without remark.
+    asked = {key: values for key, values in view.shared.items() if not key.startswith("cluster.")}
+    ignored = any(set(values) != set(checked.shared.get(key, ())) for key, values in asked.items())
+    return Screen(checked, None if drawable else states.too_few(checked, page.path), ignored=ignored)
 
 
 def _problem(view: View, title: str, error: Exception) -> Tag:
@@ -81,7 +87,7 @@ def _problem(view: View, title: str, error: Exception) -> Tag:
 def draw(page: Page, screen: Screen, cache: Cache) -> tuple[Tag | None, list[Any]]:
     """The filter bar, and what goes under it."""
     view = screen.view
-    bar = filter_bar(page, view) if view.selected else None
+    bar = filter_bar(page, view, view.filtered) if view.filtered else None
     if screen.state:
         return bar, [markup(screen.state)]
     key = None

@@ -60,7 +60,8 @@ def failed(view: View, reason: str | None) -> Tag:
 
 
 def too_few(view: View, path: str) -> Tag:
-    if view.selection.sizes.any():
+    assert view.filtered is not None
+    if view.filtered.matching.any():
         title = "Too few patients to show"
         words = (
             f"No cluster has more than {view.limit} matching patients, and smaller groups are never drawn."
@@ -68,7 +69,7 @@ def too_few(view: View, path: str) -> Tag:
     else:
         title, words = "No patient matches these filters", "Loosen a filter, or clear them all."
     address = view.link(path, view.keeping("run", "units", "k", *view.own))
-    clear = link(address, "Clear the filters", style="button") if view.selection.filters else None
+    clear = link(address, "Clear the filters", style="button") if view.filtered.filters else None
     return state("empty", title, tag("p", words), clear)
 
 

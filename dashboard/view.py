@@ -9,13 +9,14 @@ from urllib.parse import parse_qs, urlencode
 
 from diatlas.runs.store import Home, Run
 from diatlas.settings import Settings
+from diatlas.summaries.facets import Filtered
 from diatlas.summaries.population import Population, Selection
 from models.trajectories.analysis import TRAJECTORIES
 
 Query = Mapping[str, list[str]]
 RUNS_IN_MEMORY = 3
 _SHARED_KEYS = ("run", "units", "k", "cluster", "sex", "age", "duration")
-_SHARED_PREFIXES = ("has.", "column.")
+_SHARED_PREFIXES = ("has.", "column.", "cluster.")
 _loading = Lock()
 
 
@@ -28,6 +29,8 @@ class View:
     own: Query
     run: Run | None = None
     selected: Selection | None = None
+    filtered: Filtered | None = None
+    """On a page with a filter bar."""
 
     @property
     def si(self) -> bool:
@@ -75,18 +78,21 @@ def select(view: View, run: Run) -> View:
         population = _population(run.path, run.manifest.id, view.limit)
     asked = view.shared.get("k", [""])[0]
     k = next((k for k in population.partitions if str(k) == asked), population.result.design.k)
-    filters = {
-        facet.key: chosen
-        for facet in population.facets(k)
-        if (chosen := facet.valid(view.shared.get(facet.key, [])))
-    }
+    filters = Filtered(population.size, population.facets(k), view.shared).filters
     shared = {
         "run": [run.name],
         **view.keeping("units"),
         **({"k": [asked]} if str(k) == asked else {}),
         **filters,
     }
-    return replace(view, shared=shared, run=run, selected=Selection(population, k, filters, view.si))
+    selection = Selection(population, k, filters, view.si)
+    return replace(view, shared=shared, run=run, selected=selection, filtered=selection.filtered)
+
+
+def filter_by(view: View, run: Run, filtered: Filtered) -> View:
+    """The same for another analysis. The choices among the trajectory clusters wait for their own pages."""
+    shared = {"run": [run.name], **view.keeping("units", "k", "cluster"), **filtered.filters}
+    return replace(view, shared=shared, filtered=filtered)
 
 
 @lru_cache(RUNS_IN_MEMORY)

@@ -59,10 +59,10 @@ def render(view: View) -> Sheet:
         key=True,
     )
     panels = [_panels(selection, role, clock) for role in _PANELS if population.with_role(role)]
-    return Sheet(finding(selection, measure, summary), [course, *panels])
+    return Sheet(finding(selection, measure, summary, clock), [course, *panels])
 
 
-def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
+def finding(selection: Selection, measure: Measure, summary: Summary, clock: Clock) -> str:
     unit, changed = measure.unit(si=selection.si), changes(summary)
     what = subject(measure, summary.table["statistic"].iloc[0])
     if changed.empty:
@@ -72,6 +72,9 @@ def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
     if not most["clear"] or start == end:
         where = "any cluster" if len(changed) > 1 else f"cluster {most.name}"
         return f"{what} shows no clear change from start to end in {where}."
+    if clock == "duration":  # these are different patients, so nobody's value rises or falls
+        later = f"{quantity(end, unit.symbol)} in those {most['years']:.0f} years further from diagnosis"
+        return f"{what} in cluster {most.name} is {quantity(start, unit.symbol)} early on, and {later}."
     span = f"{most['years']:.3g} years" if most["years"] > 1 else f"{12 * most['years']:.0f} months"
     course = (
         f"{'rises' if most['last'] > most['first'] else 'falls'} from {start} to {quantity(end, unit.symbol)}"

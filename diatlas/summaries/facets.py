@@ -1,8 +1,9 @@
 """The ways in which patients can be filtered, and the text that stands for each choice in a link."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -59,6 +60,33 @@ class Span:
 
 
 Facet = Levels | Span
+
+
+@dataclass(frozen=True, eq=False)
+class Filtered:
+    """An analysis's patients, and those who pass the filters. What is asked and not valid is left out."""
+
+    size: int
+    facets: Sequence[Facet]
+    asked: Mapping[str, Sequence[str]]
+
+    @cached_property
+    def filters(self) -> dict[str, list[str]]:
+        valid = {facet.key: facet.valid(self.asked.get(facet.key, [])) for facet in self.facets}
+        return {key: chosen for key, chosen in valid.items() if chosen}
+
+    @cached_property
+    def matching(self) -> Array:
+        keep = np.ones(self.size, bool)
+        for facet in self.facets:
+            if facet.key in self.filters:
+                keep &= facet.keeps(self.filters[facet.key])
+        return keep
+
+    def describe(self) -> str:
+        """The filters in words, for the foot of a download."""
+        facets = [facet for facet in self.facets if facet.key in self.filters]
+        return "; ".join(f"{facet.label}: {facet.describe(self.filters[facet.key])}" for facet in facets)
 
 
 def measure_facets(measures: Iterable[Measure]) -> Iterator[Facet]:

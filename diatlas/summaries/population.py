@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from diatlas.summaries.facets import Facet, Levels, column_facets, measure_facets
+from diatlas.summaries.facets import Facet, Filtered, Levels, column_facets, measure_facets
 from diatlas.summaries.measures import (
     Measure,
     Role,
@@ -118,12 +118,12 @@ class Selection:
         return self.population.partitions[self.k]
 
     @cached_property
+    def filtered(self) -> Filtered:
+        return Filtered(self.population.size, self.population.facets(self.k), self.filters)
+
+    @cached_property
     def matching(self) -> Array:
-        keep = self.partition.labels >= 0
-        for facet in self.population.facets(self.k):
-            if facet.key in self.filters:
-                keep = keep & facet.keeps(self.filters[facet.key])
-        return keep
+        return np.asarray(self.filtered.matching & (self.partition.labels >= 0))
 
     @cached_property
     def sizes(self) -> Array:
@@ -160,8 +160,3 @@ class Selection:
 
     def decimals(self, measure: str) -> int:
         return self.population.measures[measure].unit(si=self.si).decimals
-
-    def describe(self) -> str:
-        """The filters in words, for the foot of a download."""
-        facets = [facet for facet in self.population.facets(self.k) if facet.key in self.filters]
-        return "; ".join(f"{facet.label}: {facet.describe(self.filters[facet.key])}" for facet in facets)

@@ -18,9 +18,12 @@ from diatlas.summaries.population import Selection, letter
 from diatlas.summaries.privacy import Summary
 from diatlas.summaries.wording import NOTHING, estimate, in_sentence, number, percent, quantity
 from models.analysis import Array
+from models.clustering.trust import STABLE
 
-STABLE, DISSOLVED = 0.75, 0.5
+DISSOLVED = 0.5
 _WHO = {"patient.age": "Mean age {:.0f}", "patient.women": "{:.0f}% women"}
+# For the few standard labels that a card has no room for.
+_BRIEF = {"acr": "ACR", "sbp": "Systolic BP", "dbp": "Diastolic BP", "glp1": "GLP-1 agonist"}
 _TRAITS = 3
 _KEY_VALUES = 4
 Row = Mapping[Any, Any]
@@ -102,7 +105,7 @@ def _key_values(selection: Selection, own: Mapping[str, Row]) -> Tag:
         hint = f"Standardised difference from the other clusters: {number(row['difference'], 2, signed=True)}"
         lines.append(
             [
-                tag("dt", row["label"], title=row["label"]),
+                tag("dt", _BRIEF.get(row["measure"], row["label"]), title=row["label"]),
                 tag("dd", value, unit),
                 tag("dd.lean", bar, title=hint),
             ]
@@ -137,6 +140,8 @@ def _sparkline(view: View, measure: Measure, lines: Array, own: int) -> Tag:
     known = lines[own][~np.isnan(lines[own])]
     if len(known) < 2:
         return tag("p.muted", f"Too few have {in_sentence(measure.label)} measured to show its course.")
+    if measure.statistic == "median" and np.nanmin(lines) > 0:  # or one high cluster flattens the rest
+        lines = np.log(lines)
     drawn = lines[(~np.isnan(lines)).sum(axis=1) > 1]
     low, high = np.nanmin(drawn), np.nanmax(drawn)
     paths = [_path(38 - 36 * (line - low) / (high - low or 1)) for line in lines]
@@ -145,7 +150,9 @@ def _sparkline(view: View, measure: Measure, lines: Array, own: int) -> Tag:
     return link(
         view.link("trajectories", {**view.shared, "variable": [measure.name]}),
         tag(
-            "p", tag("span.muted", measure.label), tag("span", ends, tag("small", quantity("", unit.symbol)))
+            "p",
+            tag("span.muted", _BRIEF.get(measure.name, measure.label)),
+            tag("span", ends, tag("small", quantity("", unit.symbol))),
         ),
         tag(
             "svg",
