@@ -1,5 +1,7 @@
 """Reading and cleaning ten million measurement rows, beside what pandas takes only to parse them.
 
+Each figure is the best of three.
+
 python -m benchmarks.reading [ROWS]
 """
 
@@ -39,7 +41,7 @@ def parse(folder: Path) -> int:
 
 
 def read_and_clean(folder: Path) -> int:
-    return int(read_records(folder).quality.tables.set_index("table").loc["measurements", "read"])
+    return int(read_records(folder).quality.tables.query("table == 'measurements'")["read"].sum())
 
 
 def timed(job: Callable[[Path], int], folder: Path) -> tuple[float, float, float, int]:
@@ -59,9 +61,7 @@ def main(rows: int = ROWS) -> None:
         folder = Path(name)
         for order, shuffled in (("by patient", False), ("shuffled", True)):
             pool.submit(write_extract, folder, rows, shuffled).result()
-            print(
-                f"Rows {order}, {(folder / 'measurements.csv').stat().st_size / 1e6:,.0f} MB, best of {REPEATS}"
-            )
+            print(f"Rows {order}, {(folder / 'measurements.csv').stat().st_size / 1e6:,.0f} MB")
             seconds = []
             for label, job in (("pandas.read_csv", parse), ("read_records", read_and_clean)):
                 clock, processor, peak, count = min(

@@ -5,10 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pandas as pd
 
-from records.cleaning.dates import DAY
 from records.cleaning.events import take_columns
 from records.reader.cells import Array, codes_of, texts_of
-from records.tables import DAYS_PER_YEAR
+from records.tables import DAY, DAYS_PER_YEAR
 from records.vocabulary.terms import Vocabulary
 
 ADULT = 18
@@ -28,7 +27,7 @@ def ckd_epi(creatinine: Array, age: Array, female: Array, equation: str = "ckd_e
         np.where(female, *scale)
         * ratio ** np.where(ratio < 1, np.where(female, *below), above)
         * per_year**age
-    )  # type: ignore[no-any-return]
+    )
 
 
 def with_derived(
@@ -46,7 +45,8 @@ def with_derived(
     sentences = []
     if len(reported):
         sentences.append(
-            f"{len(reported):,} reported eGFR values are replaced by CKD-EPI {equation[-4:]}, from the same day's creatinine."
+            f"{len(reported):,} reported eGFR values are replaced by CKD-EPI {equation[-4:]}, "
+            "from the same day's creatinine."
         )
     if lacking:
         sentences.append(

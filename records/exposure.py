@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from records.cleaning.dates import DAY
 from records.cleaning.events import sort_order
 from records.reader.cells import codes_of
 from records.study import TimelineSettings
+from records.tables import DAY
 
 REFILL_DAYS = 30
 """For a class that nobody is prescribed twice."""
@@ -25,7 +25,7 @@ def build_exposure(
     patient, drug, start = codes_of(issues["patient_id"]), codes_of(issues["drug_class"]), issues["date"]
     opens = np.append(True, (patient[1:] != patient[:-1]) | (drug[1:] != drug[:-1]))[: len(issues)]
 
-    gap = (start.diff() / DAY).mask(opens)
+    gap = start.diff().dt.days.mask(opens)
     refill = gap.where(gap > 0).groupby(drug).transform("median").fillna(REFILL_DAYS).round().astype(int)
     usual = start + (refill if settings.refill_days is None else settings.refill_days) * DAY
     # An end on the day of the start is what databases write when they know none.
@@ -37,5 +37,5 @@ def build_exposure(
     opens |= (start > covered.shift()).to_numpy()
     closes = np.append(opens[1:], True)[: len(issues)]
     spells = issues.loc[opens, ["patient_id", "drug_class"]]
-    spells = spells.assign(start=start[opens], end=covered[closes].to_numpy(start.dtype))
+    spells = spells.assign(start=start[opens], end=covered[closes].to_numpy("datetime64[s]"))
     return spells.sort_values(["patient_id", "start"], kind="stable", ignore_index=True)

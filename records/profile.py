@@ -94,7 +94,10 @@ def _unknowns(records: Records) -> Iterator[str]:
         (records.medications, "drug_class", "drugs"),
     ):
         if len(table) and table[column].isna().all():
-            yield f"No code for {terms} is recognised, so they are unknown, not absent. A study file can give code lists."
+            yield (
+                f"No code for {terms} is recognised, so they are unknown, not absent. "
+                "A study file can give code lists."
+            )
 
 
 def _found(events: pd.DataFrame, table: str, column: str) -> list[tuple[str, str, int, int]]:
@@ -168,7 +171,7 @@ class _Years:
             np.count_nonzero((self._entered <= year) & (year <= self._left)) for year in self._years
         ]
 
-    def coverage(self, patient: Array, date: Array) -> list[tuple[int, int, int, float]]:
+    def coverage(self, patient: Array, date: Array) -> list[tuple[Any, ...]]:
         year = self._year_of[date.view(np.int64) // 86400 - self._first_day]
         once = np.flatnonzero(np.append(True, (patient[1:] != patient[:-1]) | (year[1:] != year[:-1])))
         patient, year = patient[once], year[once]

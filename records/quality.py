@@ -68,10 +68,11 @@ class Quality:
             `read = kept + set_aside`. Each filled cell of a wide file is a row.
         columns: `file`, `column`, `read_as` (empty where it is not read).
         notes: `file`, `table`, `column`, `outcome` (`set aside`, `converted` or `noted`), `reason`, `rows` (a
-            count), `row_numbers` and `examples` (text: the first few). A row is set aside for one reason only.
-        recognised: `table`, `name`, `label`, `rows`, `patients`: each variable, condition and drug class found.
+            count), `row_numbers` and `examples` (text: the first few). A row is set aside only once.
+        recognised: `table`, `name`, `label`, `rows`, `patients`: each term that is found.
         unrecognised: `table`, `code`, `name`, `rows`: the commonest codes that are in no list.
-        variables: `variable`, `values`, `patients`, `censored`, `derived`, `min`, `q1`, `median`, `q3`, `max`.
+        variables: `variable`, `values`, `patients`, `censored`, `derived`, and the quantiles `min`, `q1`,
+            `median`, `q3`, `max`.
         histograms: `variable`, `low`, `high`, `values`, in canonical units.
         coverage: `variable`, `year`, `followed`, `measured` (patients), `missing` (a share from 0 to 1).
     """

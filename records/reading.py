@@ -59,7 +59,8 @@ def read_records(path: Path, study: DataStudy = _NO_STUDY, study_folder: Path | 
     else:
         which = files[0].name if len(files) == 1 else "every file"
         raise InputError(
-            f"There is nothing to read: {which} is empty, ignored, or not CSV, TSV, Parquet, a workbook or FHIR."
+            f"There is nothing to read: {which} is empty, ignored, "
+            "or not CSV, TSV, Parquet, a workbook or FHIR."
         )
     _check_sections(
         study, [*(f.name for f in files if is_table(f.name)), *(each.file for each in raws or tables)], ledger
@@ -118,7 +119,7 @@ def _each(step: Callable[..., None], items: Iterable[object]) -> None:
 
 
 def _check_sections(study: DataStudy, files: Sequence[str], ledger: Ledger) -> None:
-    """A section that names no table is a slip, unless these are the plain tables that the study has written."""
+    """A section that names no table is a slip, unless these are the tables that `check` has written."""
     names = [table_name(file) for file in files]
     for name in study.tables:
         if not any(names_table(name, file) for file in files):

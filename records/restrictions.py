@@ -2,18 +2,16 @@
 
 import csv
 import io
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pandas as pd
 
-from records.cleaning.dates import DAY
 from records.cleaning.numbers import yes_or_no
 from records.errors import InputError, nearest
-from records.reader.cells import as_text, cell_text, header_key
-from records.sources import Member
+from records.reader.cells import Column, as_text, cell_text, header_key
+from records.sources import Member, members
 from records.study import Bounds, CohortSettings
 from records.tables import DAYS_PER_YEAR
 
@@ -31,7 +29,7 @@ def find_id_file(name: str, files: Sequence[Member], folders: Sequence[Path]) ->
     for folder in folders:
         path = (folder / wanted).resolve()
         if path.is_relative_to(folder.resolve()) and path.is_file():
-            return Member(str(wanted), path.stat().st_size, partial(path.open, "rb"), path)
+            return members(path)[0]
     raise InputError(f"cohort.id_file: {name} is not in the data folder or the study file's.")
 
 
@@ -48,67 +46,58 @@ def read_ids(file: Member) -> list[str]:
 def build_restrictions(
     patients: pd.DataFrame, timeline: pd.DataFrame, cohort: CohortSettings, listed: Sequence[str] | None
 ) -> pd.DataFrame:
-    met = {}
-    since = timeline["entry"].clip(lower=pd.Timestamp(cohort.start)) if cohort.start else timeline["entry"]
-    # The part of a day keeps a birthday from being missed by rounding.
-    age = np.floor(((since - patients["birth_date"]) / DAY + 0.75) / DAYS_PER_YEAR)
-    if cohort.start:
-        met[f"Followed on or after {cohort.start}"] = timeline["end"] >= pd.Timestamp(cohort.start)
-    if cohort.end:
-        met[f"Entered by {cohort.end}"] = timeline["entry"] <= pd.Timestamp(cohort.end)
-    if cohort.onset_from:
-        met[f"Onset on or after {cohort.onset_from}"] = timeline["onset_known"] & (
-            timeline["onset"] >= pd.Timestamp(cohort.onset_from)
-        )
-    if cohort.onset_to:
-        met[f"Onset by {cohort.onset_to}"] = timeline["onset"] <= pd.Timestamp(cohort.onset_to)
-    if cohort.min_age is not None:
-        met[f"Aged {cohort.min_age:g} or over"] = age >= cohort.min_age
-    if cohort.max_age is not None:
-        met[f"Aged {cohort.max_age:g} or under"] = age <= cohort.max_age
-    if cohort.incident is not None:
-        incident = timeline["onset_known"] & (timeline["onset"] >= timeline["entry"])
-        met["Onset during follow-up" if cohort.incident else "Onset before follow-up"] = (
-            incident == cohort.incident
-        )
-    for name, wanted in cohort.where.items():
-        met.update([_where(patients, name, wanted)])
+    met = dict(_in_time(patients, timeline, cohort))
+    met |= dict(_where(patients, name, wanted) for name, wanted in cohort.where.items())
     for wording, ids in (("Among the study file's ids", cohort.ids), (f"Listed in {cohort.id_file}", listed)):
         if ids is not None:
             met[wording] = patients["patient_id"].isin(ids)
     return pd.DataFrame(met, index=patients.index)
 
 
-def _where(patients: pd.DataFrame, name: str, wanted: object) -> "tuple[str, pd.Series[bool]]":
+def _in_time(
+    patients: pd.DataFrame, timeline: pd.DataFrame, cohort: CohortSettings
+) -> Iterator[tuple[str, Column]]:
+    entry, onset, known = timeline["entry"], timeline["onset"], timeline["onset_known"]
+    since = entry
+    if cohort.start:
+        since = entry.mask(entry < pd.Timestamp(cohort.start), pd.Timestamp(cohort.start))
+        yield f"Followed on or after {cohort.start}", timeline["end"] >= pd.Timestamp(cohort.start)
+    if cohort.end:
+        yield f"Entered by {cohort.end}", entry <= pd.Timestamp(cohort.end)
+    if cohort.onset_from:
+        yield f"Onset on or after {cohort.onset_from}", known & (onset >= pd.Timestamp(cohort.onset_from))
+    if cohort.onset_to:
+        yield f"Onset by {cohort.onset_to}", onset <= pd.Timestamp(cohort.onset_to)
+    # The part of a day keeps a birthday from being missed by rounding.
+    age = ((since - patients["birth_date"]).dt.days + 0.75) // DAYS_PER_YEAR
+    if cohort.min_age is not None:
+        yield f"Aged {cohort.min_age:g} or over", age >= cohort.min_age
+    if cohort.max_age is not None:
+        yield f"Aged {cohort.max_age:g} or under", age <= cohort.max_age
+    if cohort.incident is not None:
+        wording = "Onset during follow-up" if cohort.incident else "Onset before follow-up"
+        yield wording, onset.notna() & ((known & (onset >= entry)) == cohort.incident)
+
+
+def _where(patients: pd.DataFrame, name: str, wanted: object) -> tuple[str, Column]:
     header = next((header for header in patients.columns if header_key(header) == header_key(name)), None)
     if header is None:
-        raise InputError(
-            f"cohort.where: the patients have no column {name}.{nearest(name, patients.columns)}"
-        )
+        hint = nearest(name, patients.columns)
+        raise InputError(f"cohort.where: the patients have no column {name}.{hint}")
     column = patients[header]
     if isinstance(wanted, Bounds):
         if column.dtype.kind != "f":
             raise InputError(f"cohort.where: {header} does not hold numbers, so it cannot take min or max.")
-        limits = [
-            f"at {word} {limit:g}"
-            for word, limit in (("least", wanted.min), ("most", wanted.max))
-            if limit is not None
-        ]
-        low, high = (
-            -np.inf if wanted.min is None else wanted.min,
-            np.inf if wanted.max is None else wanted.max,
-        )
-        return f"{header} is {' and '.join(limits) or 'known'}", column.between(low, high)
-    texts, meets = as_text(column), pd.Series(False, patients.index)
-    values = wanted if isinstance(wanted, list) else [wanted]
-    for value in values:
-        is_flag = isinstance(value, bool)
-        meets |= (
-            yes_or_no(texts) == value
-            if is_flag
-            else texts.astype("str").str.casefold() == str(cell_text(value)).casefold()
-        )
-    words = [
-        ("yes" if value else "no") if isinstance(value, bool) else str(cell_text(value)) for value in values
-    ]
+        limits = wanted.model_dump(exclude_none=True)
+        words = [f"at {'least' if side == 'min' else 'most'} {limit:g}" for side, limit in limits.items()]
+        within = column.between(limits.get("min", -np.inf), limits.get("max", np.inf))
+        return f"{header} is {' and '.join(words) or 'known'}", within
+    texts, meets, words = as_text(column), pd.Series(False, patients.index), []
+    for value in wanted if isinstance(wanted, list) else [wanted]:
+        if isinstance(value, bool):
+            words.append("yes" if value else "no")
+            meets |= yes_or_no(texts) == value
+        else:
+            words.append(str(cell_text(value)))
+            meets |= texts.astype("str").str.casefold() == words[-1].casefold()
     return f"{header} is {' or '.join(words)}", meets

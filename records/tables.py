@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from records.vocabulary.terms import Vocabulary
 
 DAYS_PER_YEAR = 365.25
+DAY = np.timedelta64(86400, "s")
+NO_DATE = np.datetime64("NaT", "s")
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from records.cleaning.dates import DAY, NO_DATE
 from records.reader.cells import Array, categorical, codes_of
 from records.study import TimelineSettings
+from records.tables import DAY, NO_DATE
 from records.vocabulary.terms import Vocabulary
 
 OTHER_USES = ("metformin", "sglt2", "glp1")
@@ -73,13 +73,13 @@ def _ends(
         )
     own = np.fmax.reduce([_first(each[::-1], len(patients)) for each in events])
     is_open = np.isnat(died) & np.isnat(left) & ~np.isnat(own)
-    # Where each patient's dates are shifted for privacy, the extract's last event says nothing of anyone else.
+    # Where each patient's dates are shifted for privacy, the last event says nothing of anyone else.
     scattered = (own[is_open] < last - _SCATTER).sum() > is_open.sum() / 2
     scattered &= settings.end == "auto" and not settings.extract_end
     if scattered:
         sentences.append(
-            "Most patients' records stop decades before the extract's, as when dates are shifted, so follow-up "
-            "ends at each patient's own last record. To change that, set timeline.end."
+            "Most patients' records stop decades before the extract's, as when dates are shifted, so "
+            "follow-up ends at each patient's own last record. To change that, set timeline.end."
         )
     if settings.end == "last_record" or scattered:
         left = np.where(is_open & (own < last), own, left)

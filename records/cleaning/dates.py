@@ -1,141 +1,25 @@
 """Dates in any common spelling. Their order is decided once for each file, and never guessed."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from records.cleaning.date_spellings import SpeltDates, take_apart
 from records.cleaning.ledger import Rows
 from records.cleaning.numbers import is_filled, read_plain_numbers
 from records.reader.cells import Array, Column, arrow_texts, spread
-from records.tables import DAYS_PER_YEAR
+from records.tables import DAY, DAYS_PER_YEAR, NO_DATE
 
-NO_DATE = np.datetime64("NaT", "s")
-DAY = np.timedelta64(86400, "s")
 DAY_ZERO = date(2000, 1, 1)
 """Where offsets start, unless the study file says."""
 DATE_COLUMNS = (
-    "date", "time", "end_date", "birth_date", "entry_date", "death_date", "exit_date", "follow_up_date", "age_date",
-)  # fmt: skip
+    *("date", "time", "end_date", "follow_up_date", "age_date"),
+    *("birth_date", "entry_date", "death_date", "exit_date"),
+)
 
 _DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": DAYS_PER_YEAR / 12, "years": DAYS_PER_YEAR}
 _EPOCHS = {"spreadsheet": "1899-12-30", "sas": "1960-01-01", "unix": "1970-01-01"}
-_ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1, 2)}
-"""Where the year, the month and the day stand."""
-_MONTHS = "jan|ene feb|fev mar|mrt|maa apr|abr|avr may|mai|mei jun|juin jul|juil aug|ago|aou sep oct|okt nov dec|dez|dic"
-_CLOCK = (
-    r"(?:(?:t|[ ,:]+)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d)(?:[.,]\d+)?)?"
-    r" ?(?:(?P<half>[ap])\.?m\.?)? ?(?:z|utc|gmt|[a-z]{1,3}[sd]?t)? ?(?:[+-]\d\d(?::?\d\d)?)?|z|[+-]\d\d:\d\d)?$"
-)
-_SPELLINGS = {
-    "numeric": r"^(?P<a>\d{1,4})(?P<mark>[-/. ]) ?(?P<b>\d\d?)[-/. ] ?(?P<c>\d{4}|\d\d?)\.?" + _CLOCK,
-    "packed": r"^(?P<a>(?:1[89]|2[0-2])\d\d)(?P<b>[01]\d)(?P<c>[0-3]\d)(?:t?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?)?$",
-    "day_and_name": r"^(?:[a-z]+,? )?(?P<c>\d\d?)(?:st|nd|rd|th)?[-/. ]*(?P<name>[a-z]{3,})[-/., ]*(?P<a>\d{4}|\d\d)" + _CLOCK,
-    "name_and_day": r"^(?:[a-z]+,? )?(?P<name>[a-z]{3,})[-/. ]+(?P<c>\d\d?)(?:st|nd|rd|th)?[-/., ]+(?P<a>\d{4}|\d\d)" + _CLOCK,
-    "year_and_name": r"^(?P<a>\d{4})[-/. ]+(?P<name>[a-z]{3,})[-/. ]+(?P<c>\d\d?)" + _CLOCK,
-    "month": r"^(?P<a>\d{4})[-/](?P<b>\d\d?)$",
-    "month_then_year": r"^(?:(?P<b>\d\d?)|(?P<name>[a-z]{3,}))[-/. ](?P<a>\d{4})$",
-    "year": r"^(?P<a>(?:1[89]|2[0-2])\d\d)(?:\.0)?$",
-}  # fmt: skip
-
-
-@dataclass(frozen=True)
-class _Spelt:
-    """Each distinct text of a column, taken apart."""
-
-    parts: Array
-    """Three numbers: year, month and day, or as written where `unordered`. -1 stands for none."""
-    seconds: Array
-    unordered: Array
-    dashed: Array
-    count: Array
-    """Where the text is a bare number, which may count days."""
-
-    def dates(self, order: str) -> Array:
-        year, month, day = np.where(self.unordered, self.parts[list(_ORDERS[order])], self.parts)
-        short = self.short_years(order)
-        year = np.where(short, year + np.where(year <= date.today().year % 100 + 1, 2000, 1900), year)
-        # The middle of a year or a month is the nearest, on average, to the true day.
-        month, day = np.where(month < 0, 7, month), np.where(month < 0, 1, np.where(day < 0, 15, day))
-        first = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-        days = first.astype("datetime64[D]") + (day - 1)
-        sound = (
-            (year >= 1800)
-            & (month >= 1)
-            & (month <= 12)
-            & (day >= 1)
-            & (days < first + 1)
-            & (self.seconds >= 0)
-        )
-        return np.where(sound, days.astype("datetime64[s]") + self.seconds, NO_DATE)
-
-    def short_years(self, order: str) -> Array:
-        year = np.where(self.unordered, self.parts[_ORDERS[order][0]], self.parts[0])
-        return (year >= 0) & (year < 100)
-
-
-def _take_apart(texts: pa.Array) -> _Spelt:
-    size = len(texts)
-    spelt = _Spelt(
-        np.full((3, size), -1),
-        np.zeros(size, int),
-        np.zeros(size, bool),
-        np.zeros(size, bool),
-        np.full(size, np.nan),
-    )
-    if not pc.all(pc.string_is_ascii(texts)).as_py():
-        texts = pa.array(
-            [re.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFKD", t)) for t in texts.to_pylist()],
-            pa.string(),
-        )
-    texts, left = pc.ascii_lower(texts), np.arange(size)
-    for spelling, pattern in _SPELLINGS.items():
-        found = pc.extract_regex(texts.take(left), pattern)
-        fits = np.asarray(found.is_valid())
-        at, left, found = left[fits], left[~fits], found.filter(fits)
-        fields = {field.name: found.field(field.name) for field in found.type}
-        a, b, c, hour, minute, second = (
-            _integers(fields.get(n), len(at)) for n in ("a", "b", "c", "hour", "minute", "second")
-        )
-        if "name" in fields:
-            named = [
-                np.asarray(pc.match_substring_regex(fields["name"], f"^({month})"))
-                for month in _MONTHS.split()
-            ]
-            b = np.where(b >= 0, b, np.select(named, range(1, 13), 0))
-        if "half" in fields:
-            half = fields["half"]
-            hour = np.where(
-                np.asarray(pc.equal(half, "")), hour, hour % 12 + 12 * np.asarray(pc.equal(half, "p"))
-            )
-        clock = 3600 * hour.clip(0) + 60 * minute.clip(0) + second.clip(0)
-        spelt.parts[:, at], spelt.seconds[at] = (
-            (a, b, c),
-            np.where((clock <= 86400) & (minute < 60), clock, -1),
-        )
-        if spelling == "numeric":
-            spelt.unordered[at] = np.asarray(pc.utf8_length(fields["a"])) <= 2
-            spelt.dashed[at] = np.asarray(pc.equal(fields["mark"], "-"))
-    bare = pc.if_else(pc.match_substring_regex(texts, r"^-?\d{1,5}([.,]\d+)?$"), texts, None)
-    spelt.count[:] = pc.replace_substring(bare, ",", ".").cast(pa.float64()).to_numpy(zero_copy_only=False)
-    # Four digits are a year, unless most of the column's numbers cannot be.
-    is_year = ~np.isnan(spelt.count) & (spelt.parts[0] >= 0)
-    if np.count_nonzero(~np.isnan(spelt.count) & ~is_year) * 2 <= np.count_nonzero(
-        np.asarray(texts.is_valid())
-    ):
-        spelt.count[:] = np.nan
-    return spelt
-
-
-def _integers(texts: pa.Array | None, size: int) -> Array:
-    if texts is None:
-        return np.full(size, -1)
-    return np.asarray(pc.if_else(pc.equal(texts, ""), "-1", texts).cast(pa.int64()))
 
 
 class Calendar:
@@ -143,7 +27,7 @@ class Calendar:
 
     def __init__(self, tables: Sequence[Rows]) -> None:
         # The tables cut from one wide file share their dates' categories, which are taken apart only once.
-        self._spelt: dict[int, _Spelt] = {}
+        self._spelt: dict[int, SpeltDates] = {}
         columns = [(rows, name) for rows in tables for name in DATE_COLUMNS if rows.has(name)]
         settings = tables[0].settings
         self._order = settings.date_order or self._evident_order(columns)
@@ -193,9 +77,9 @@ class Calendar:
         zero = np.full(len(rows), np.datetime64(rows.settings.day_zero or DAY_ZERO, "s"))
         return zero + read_lengths(rows, "offset", clock=clock) if rows.has("offset") else zero
 
-    def _parts(self, column: Column) -> _Spelt:
+    def _parts(self, column: Column) -> SpeltDates:
         if id(column.cat.categories) not in self._spelt:
-            self._spelt[id(column.cat.categories)] = _take_apart(arrow_texts(column))
+            self._spelt[id(column.cat.categories)] = take_apart(arrow_texts(column))
         return self._spelt[id(column.cat.categories)]
 
     def _evident_order(self, columns: Sequence[tuple[Rows, str]]) -> str:
@@ -238,7 +122,10 @@ class Calendar:
         # From 1990 in a spreadsheet. Counted from 1960 or 1970, the same numbers would lie beyond 2050.
         if counts and not any(np.nanmedian(count) >= 32874 for _, _, count in counts):
             rows, name, count = counts[0]
-            text = "The dates are numbers. From when do they count days? (If from each patient's own start, read the column as offset.)"
+            text = (
+                "The dates are numbers. From when do they count days? "
+                "(If from each patient's own start, read the column as offset.)"
+            )
             choices = {
                 "spreadsheet": "1900, as in a spreadsheet",
                 "sas": "1960, as in SAS or Stata",
@@ -257,4 +144,4 @@ def read_lengths(rows: Rows, name: str, *, clock: bool = False) -> Array:
 def as_time(days: Array, *, clock: bool = False) -> Array:
     """Days as a length of time. Centuries are missing."""
     days = np.where(np.abs(days) < 200 * DAYS_PER_YEAR, days, np.nan)
-    return np.round(days * 86400 if clock else np.round(days) * 86400).astype("timedelta64[s]")
+    return np.asarray((days if clock else np.round(days)) * DAY)

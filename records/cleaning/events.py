@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from records.cleaning.dates import DAY
 from records.cleaning.ledger import Rows, concat
 from records.reader.cells import Array, Column, codes_of
+from records.tables import DAY
 from records.threads import in_threads
 
 _CACHED_ROWS = 2**16
@@ -115,7 +115,7 @@ def sort_order(keys: Sequence[Column], kept: Array) -> tuple[Array, Array]:
 def _sortable(column: Column) -> Array:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return codes_of(column)
-    values = column.to_numpy()
+    values: Array = column.to_numpy()
     return values.view(np.int64) if values.dtype.kind == "M" else values
 
 
@@ -123,7 +123,7 @@ def _in_both_units(events: pd.DataFrame, tied: Array) -> Array:
     """Converted values that stand beside the same result in the canonical unit."""
     value, converted = events["value"].to_numpy(), events["converted"].to_numpy()
     alike = tied[1:] & (converted[1:] != converted[:-1]) & np.isclose(value[1:], value[:-1], rtol=_ROUNDING)
-    return converted & (np.append(alike, False) | np.append(False, alike))[: len(value)]
+    return np.asarray(converted & (np.append(alike, False) | np.append(False, alike))[: len(value)])
 
 
 def _set_aside(parts: Sequence[tuple[Rows, pd.DataFrame]], positions: Array, name: str, reason: str) -> None:

@@ -117,7 +117,7 @@ class Rows:
     def ask(
         self, name: str, which: Array, key: tuple[str, ...], choices: Mapping[str, str], **fields: Any
     ) -> None:
-        """Puts a question about some rows. `key` lies within this table's section, unless it starts with `/`."""
+        """Asks about some rows. `key` lies within this table's section, unless it starts with `/`."""
         if len(positions := self._positions(which)):
             path = key[1:] if key[0] == "/" else ("tables", self.raw.file, *key)
             place = {

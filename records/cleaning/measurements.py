@@ -125,13 +125,14 @@ def _split_pressures(
 
 def _levels(rows: Rows, at: Array, variable: Variable) -> Array:
     cells = rows["value"].iloc[at].cat.remove_unused_categories()
+    choices = variable.levels or ("yes", "no")
     if variable.kind == "binary":
-        value, choices = yes_or_no(cells), ("yes", "no")
+        value = yes_or_no(cells)
     else:
         spellings = variable.level_spellings | {level: level for level in variable.levels}
         known = {_level_key(spelling): variable.levels.index(level) for spelling, level in spellings.items()}
         positions = [known.get(_level_key(text), np.nan) for text in texts_of(cells)]
-        value, choices = spread(positions, cells, np.nan, float), variable.levels
+        value = spread(positions, cells, np.nan, float)
     rows.ask_about_values(
         "value", at[np.isnan(value) & is_filled(cells)], choices, f"a level of {variable.label}"
     )

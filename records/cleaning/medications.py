@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from records.cleaning.codes import look_up
-from records.cleaning.dates import DAY, NO_DATE, Calendar, as_time
+from records.cleaning.dates import Calendar, as_time
 from records.cleaning.ledger import Rows
 from records.cleaning.numbers import is_filled, read_plain_numbers, yes_or_no
 from records.reader.cells import Array, recode
+from records.tables import DAY, NO_DATE
 from records.vocabulary.matching import DrugMatcher
 
 _SETTINGS = {"inpatient": "yes", "hospital": "yes", "outpatient": "no", "ambulatory": "no", "community": "no"}

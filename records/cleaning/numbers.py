@@ -37,7 +37,8 @@ _FLAGS = {"", "*", "!", "h", "l", "hh", "ll", "(h)", "(l)", "high", "low"}
 
 _PLAIN = r"^-?\d+(\.\d+)?$"
 _NUMBER = re.compile(
-    r"(?P<sign>[<>]=?|[≤≥]|=)?\s*(?P<digits>[-+]?[.,]?\d(?:[\d.,'’ ]*\d)?\.?)(?P<power>[eE][-+]?\d+)?\s*(?P<rest>.*)"
+    r"(?P<sign>[<>]=?|[≤≥]|=)?\s*(?P<digits>[-+]?[.,]?\d(?:[\d.,'’ ]*\d)?\.?)"
+    r"(?P<power>[eE][-+]?\d+)?\s*(?P<rest>.*)"
 )
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 """A thousand and more, or a number with three decimals."""
@@ -62,7 +63,7 @@ class Spelt:
         plain = np.asarray(pc.match_substring_regex(texts, _PLAIN))
         self.value = np.array(pc.if_else(plain, texts, None).cast(pa.float64()), float)
         others = np.flatnonzero(wanted & ~plain)
-        cells = zip(others, texts.take(others).to_pylist(), strict=True)
+        cells = zip(others.tolist(), texts.take(others).to_pylist(), strict=True)
         found = {at: cell for at, text in cells if (cell := _NUMBER.fullmatch(_normal(text)))}
 
         either = wanted & plain & np.asarray(pc.match_substring_regex(texts, _EITHER))

@@ -1,13 +1,15 @@
 """Who the patients are: one row each, however many rows and tables describe them."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from records.cleaning.dates import DAY, DAY_ZERO, NO_DATE, Calendar, as_time, read_lengths
+from records.cleaning.dates import DAY_ZERO, Calendar, as_time, read_lengths
+from records.cleaning.ids import NOTHING, identify
 from records.cleaning.ledger import Rows, used
 from records.cleaning.numbers import Spelt, is_filled, read_plain_numbers, yes_or_no
 from records.reader.cells import (
@@ -21,7 +23,7 @@ from records.reader.cells import (
     spread,
     texts_of,
 )
-from records.tables import DAYS_PER_YEAR
+from records.tables import DAY, DAYS_PER_YEAR, NO_DATE
 
 DATES = ("birth_date", "entry_date", "death_date", "exit_date")
 FILTER = "filter:"
@@ -39,7 +41,6 @@ _OWN = {
     "set_aside",
     "file",
 }
-_NOTHING = ["NA", "N/A", "n/a", "#N/A", "NULL", "NaN", "\\N"]
 _SEXES = {
     "female": "f female woman women w weiblich v vrouw femme mujer femenino feminino 8532",
     "male": "m male man men männlich h homme hombre masculino 8507",
@@ -53,46 +54,6 @@ _STATUSES = {
     "alive": "no",
     "censored": "no",
 }
-
-
-def register(tables: Sequence[Rows]) -> pd.Index:
-    """Every patient's id, sorted. Without a patients table, that is every id in any table."""
-    listed = [rows for rows in tables if rows.raw.kind == "patients" and len(rows)]
-    closed = any(rows.raw.register for rows in listed)
-    ids = [pd.Index([], dtype="str")]
-    for rows in tables:
-        column = rows["patient_id"]
-        if column.cat.categories.str.fullmatch(r"-?\d+\.0").all() and column.notna().any():
-            rows.convert(
-                column.notna().to_numpy(), "patient_id", "an id saved as a decimal; read without its .0"
-            )
-            rows["patient_id"] = column = recode(column, lambda text: text.removesuffix(".0"))
-        texts = column.cat.categories
-        rows.set_aside(column.isna().to_numpy(), "patient_id", "no patient id")
-        furniture = texts.str.fullmatch(r"(?i)(grand |sub)?totals?:?|sum:?|```.*") | (
-            texts == rows.header("patient_id")
-        )
-        if furniture.any():
-            rows.set_aside(spread(furniture, column, False), "patient_id", "a total or a repeated header")
-        if not closed and (absent := texts.isin(_NOTHING)).any():
-            rows.set_aside(spread(absent, column, False), "patient_id", "no patient id")
-        if not closed or (rows.raw.kind == "patients" and rows.raw.register):
-            ids.append(texts[used(column, rows.kept)])
-    return ids[0].append(ids[1:]).unique().sort_values()
-
-
-def identify(rows: Rows, ids: pd.Index) -> Array:
-    """Each row's position in `ids`. The rows of unknown patients are set aside."""
-    patient = spread(ids.get_indexer(rows["patient_id"].cat.categories), rows["patient_id"], -1, np.int32)
-    unknown = (patient < 0) & rows.kept
-    if unknown.sum() > rows.kept.sum() / 2:
-        warning = (
-            f"Most rows of {rows.raw.file} belong to nobody in the patients table. "
-            "Check that both spell their ids alike: a spreadsheet turns 007 into 7."
-        )
-        rows.ledger.warnings.append(warning)
-    rows.set_aside(unknown, "patient_id", "not in the patients table")
-    return patient
 
 
 def read_patients(
@@ -113,7 +74,7 @@ def read_patients(
         ]
         agreed = _agreed(name, having, len(ids))
         if name == "sex":
-            columns[name] = categorical(pd.Index(list(_SEXES)).get_indexer(agreed), _SEXES)
+            columns[name] = categorical(pd.Index(list(_SEXES)).get_indexer(pd.Index(agreed)), _SEXES)
         elif name in (*DATES, "age"):
             columns[name] = pd.to_datetime(agreed).to_numpy(NO_DATE.dtype)
         else:
@@ -129,7 +90,7 @@ def read_patients(
     return frame
 
 
-def _agreed(name: str, having: Sequence[tuple[Rows, Array, Array]], patients: int) -> "pd.Series[object]":
+def _agreed(name: str, having: Sequence[tuple[Rows, Array, Array]], patients: int) -> Column:
     parts = [
         pd.DataFrame({"patient": who, "value": value})[rows.kept & pd.notna(value)]
         for rows, who, value in having
@@ -151,14 +112,14 @@ def _agreed(name: str, having: Sequence[tuple[Rows, Array, Array]], patients: in
 
 
 def _fields(rows: Rows, calendar: Calendar, patient: Array, first_record: Array) -> dict[str, Array]:
-    fields = {name: calendar.read_optional(rows, name) for name in DATES}
-    fields["sex"] = _sex(rows)
+    fields: dict[str, Any] = {name: calendar.read_optional(rows, name) for name in DATES}
+    fields["sex"] = _sex(rows).array
     if any(map(rows.has, ("age", "follow_up", "follow_up_date", "status"))):
         dated = calendar.when(rows, "age_date")
         first_row = pd.Series(dated).where(rows.kept).groupby(patient).transform("min").to_numpy()
         start = _first_of(fields["entry_date"], first_row, np.append(first_record, NO_DATE)[patient])
         if rows.has("age"):
-            # An age on every visit may be the age then or the age at the start. On the first they are the same.
+            # An age on each visit may be the age then or at the start. On the first they are the same.
             age = np.where(np.isnat(first_row) | (dated == first_row), _age(rows), np.nan)
             rows.convert(
                 ~np.isnan(age) & np.isnat(fields["birth_date"]) & np.isnat(first_row),
@@ -210,7 +171,7 @@ def _end_follow_up(rows: Rows, calendar: Calendar, start: Array, fields: dict[st
     fields["exit_date"] = np.where(died == 1, NO_DATE, end)
 
 
-def _sex(rows: Rows) -> Array:
+def _sex(rows: Rows) -> Column:
     known = {header_key(spelling): sex for sex, spellings in _SEXES.items() for spelling in spellings.split()}
     keys = {header_key(text) for text in texts_of(rows["sex"])}
     if {"h", "m"} <= keys and "f" not in keys:
@@ -219,14 +180,14 @@ def _sex(rows: Rows) -> Array:
     unknown = sex.isna().to_numpy() & is_filled(rows["sex"])
     rows.ask_about_values("sex", np.flatnonzero(unknown), _SEXES, "a sex")
     rows.note(unknown, "sex", "neither female nor male; taken as missing")
-    return sex.array  # type: ignore[return-value]
+    return sex
 
 
 def _own_column(rows: Rows, name: str) -> Column:
-    """Numbers where every cell is one, but not codes with leading zeros; or else text, each label spelt one way."""
+    """Numbers if every cell is one, and none is a code such as 007; or else labels, each spelt one way."""
     column = rows[name]
     texts = arrow_texts(column)
-    wanted = used(column, rows.kept) & ~np.asarray(pc.is_in(texts, pa.array(_NOTHING)))
+    wanted = used(column, rows.kept) & ~np.asarray(pc.is_in(texts, pa.array(NOTHING)))
     spelt = Spelt(texts, wanted, rows.settings.decimal)
     is_code = np.asarray(pc.match_substring_regex(texts, r"^[-+]?0\d|^\+|^-?\d{16}|^\d+[eE]\d"))
     is_number = ~np.isnan(spelt.value) & pd.isna(spelt.suffix) & (spelt.censored == 0) & ~is_code

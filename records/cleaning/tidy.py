@@ -7,16 +7,18 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from records.cleaning.dates import NO_DATE, Calendar
+from records.cleaning.dates import Calendar
 from records.cleaning.diagnoses import read_diagnoses
 from records.cleaning.events import join_events
+from records.cleaning.ids import identify, register
 from records.cleaning.ledger import Ledger, Rows
 from records.cleaning.measurements import read_measurements, read_sensor_glucose
 from records.cleaning.medications import read_medications
-from records.cleaning.patients import identify, read_patients, register
+from records.cleaning.patients import read_patients
 from records.raw import Kind, RawTable
 from records.reader.cells import Array, categorical, codes_of, texts_of
 from records.study import DataStudy
+from records.tables import NO_DATE
 from records.vocabulary.matching import Matchers
 
 _IDENTITY = {
@@ -86,7 +88,7 @@ def _read_events(
 
 
 def _first_record(parts: Sequence[tuple[Rows, pd.DataFrame]], patients: int) -> Array:
-    """As entry is defined: diagnoses, which may be dated long before, count only where there is nothing else."""
+    """As for entry, diagnoses count only where there is nothing else: they may be dated long before."""
     first, first_diagnosis = np.full((2, patients), NO_DATE)
     for rows, frame in parts:
         kept = frame.iloc[rows.kept, :2]

@@ -1,5 +1,6 @@
 """Brings one variable's values into its canonical unit. The unit decides, never the code."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -88,13 +89,10 @@ def _unstated(rows: Rows, name: str, at: Array, values: Array, variable: Variabl
         return np.full(len(at), unit_positions(variable)[unit_key(symbol)])
     if len(variable.units) == 1:
         return np.zeros(len(at))
-    low, high = variable.usual or variable.plausible or (-np.inf, np.inf)
-    fits = np.array(
-        [
-            (values >= low * u.factor + u.offset) & (values <= high * u.factor + u.offset)
-            for u in variable.units
-        ]
-    )
+    bounds = variable.usual if variable.usual else variable.plausible
+    low, high = bounds if bounds else (-math.inf, math.inf)
+    canonical = np.array([(values - each.offset) / each.factor for each in variable.units]).round(9)
+    fits = (canonical >= low) & (canonical <= high)
     count = fits.sum(axis=0)
     unit = np.where(count == 1, fits.argmax(axis=0), _BLANK)
     common = np.flatnonzero(fits.sum(axis=1) >= _MOST * max(1, np.count_nonzero(count)))
@@ -108,7 +106,7 @@ def _unstated(rows: Rows, name: str, at: Array, values: Array, variable: Variabl
     rows.set_aside(
         at[(unit == _BLANK) & (count == 0)], name, f"{variable.label} has no unit, and is plausible in none"
     )
-    text = f"{variable.label} has no unit, and more than one is plausible, so these rows are set aside. Which is it?"
+    text = f"{variable.label} has no unit, and more than one is plausible, so it is set aside. Which is it?"
     rows.ask(name, at[unit == _BLANK], ("units", variable.name), _choices(variable), kind="unit", text=text)
     rows.set_aside(at[unit == _BLANK], name, f"{variable.label} has no unit, and more than one is plausible")
     for position, each in enumerate(variable.units):

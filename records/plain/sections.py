@@ -28,7 +28,8 @@ def stated_roles(table: Table, settings: TableSettings) -> dict[str, str]:
         alike = [header for header in table.columns if header_key(header) == header_key(name)]
         if not alike:
             raise InputError(
-                f"{table.file} has no column {name}, which the study file names.{nearest(name, table.columns)}"
+                f"{table.file} has no column {name}, which the study file names."
+                f"{nearest(name, table.columns)}"
             )
         stated[name if name in alike else alike[0]] = role
     return stated
@@ -43,7 +44,8 @@ def check_section(
     known = [*ROLES[kind], *ANYWHERE, *matchers.terms]
     roles = list(stated.values())
     problems = [
-        f"the column {header} cannot be read as {role} in a table of {kind}.{nearest(role, known) or ' Is it declared?'}"
+        f"the column {header} cannot be read as {role} in a table of {kind}."
+        f"{nearest(role, known) or ' Is it declared?'}"
         for header, role in stated.items()
         if role not in known
     ]

@@ -92,8 +92,9 @@ class _Cutter:
 
     def wide(self) -> Iterator[RawTable]:
         vocabulary = self._matchers.vocabulary
-        when = self._headers("date", "offset") or {"date": h for h in self._headers("entry_date").values()}
-        shared = self._headers("patient_id") | when
+        shared = self._headers("patient_id") | (
+            self._headers("date", "offset") or self._as("date", "entry_date")
+        )
         for header, role in self._layout.roles.items():
             if role in ROLES[self._layout.kind] and role not in ("drug", "diagnosis"):
                 continue
@@ -117,10 +118,9 @@ class _Cutter:
         if headers or is_patients:
             if is_patients and {"age", "birth_date"} <= headers.keys():
                 headers[FILTER + headers["age"]] = headers["age"]
-            dated = {"age_date": header for header in self._headers("date", "time").values()}
-            headers |= self._headers("patient_id", "offset") | (
-                dated if {"age", "follow_up"} & headers.keys() else {}
-            )
+            if {"age", "follow_up"} & headers.keys():
+                headers |= self._as("age_date", "date", "time") | self._headers("offset")
+            headers |= self._headers("patient_id")
             yield self._raw("patients", headers, {}, register=self._layout.is_register)
 
     def _measurements(self, header: str, name: str, shared: dict[str, str], cells: Column) -> RawTable:
@@ -163,6 +163,9 @@ class _Cutter:
 
     def _headers(self, *roles: str) -> dict[str, str]:
         return {role: header for header, role in self.roles.items() if role in roles}
+
+    def _as(self, name: str, *roles: str) -> dict[str, str]:
+        return dict(zip([name], self._headers(*roles).values(), strict=False))
 
     def _raw(
         self,

@@ -54,8 +54,8 @@ ROLES: dict[str, dict[str, str]] = {
         "system": _SYSTEM,
     },
     "medications": _EVENT | {
-        "date": _DATE.format("""start_date start_time prescription_date issue_date dispensing_date dispense_date
-            fill_date rx_date"""),
+        "date": _DATE.format("""start_date start_time prescription_date issue_date dispensing_date
+            dispense_date fill_date rx_date"""),
         "code": f"{_DRUG} | drug_class treatment therapy",
         "name": f"{_DRUG_NAME} description label",
         "end_date": _END,

@@ -29,6 +29,8 @@ def as_text(column: Column) -> Column:
     """Any column as a categorical of trimmed text, in which blank is missing."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, distinct = codes_of(column), column.cat.categories
+        if distinct.dtype == "str" and _merged(arrow_texts(column))[1].equals(distinct):
+            return column
     else:
         codes, distinct = pd.factorize(column)
     values = pa.array([cell_text(cell) for cell in distinct] if distinct.dtype == object else distinct)

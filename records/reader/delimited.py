@@ -120,7 +120,7 @@ class DelimitedTable(Table):
         if b"\n" in data or b"\r" in data:
             cells = column.cast(pa.string())
             several = np.flatnonzero(pc.match_substring_regex(cells, r"[\r\n]"))
-            yield from ((at, _RUNS_ON) for at in several if self._runs_on(cells[at].as_py()))
+            yield from ((int(at), _RUNS_ON) for at in several if self._runs_on(cells[at].as_py()))
         if name[0] == "\0" and data.strip():
             advice = f"Name every column, and quote any cell that holds “{self._separator}”"
             at = pc.index(pc.match_substring_regex(column, r"\S"), True).as_py()

@@ -45,7 +45,9 @@ class Table(ABC):
         headers = self.columns[:30]
         block = next(self.blocks(headers), None)
         first = block[1] if block else {}
-        cells = [first[header][:3].to_pylist() if header in first else [] for header in headers]
+        cells: list[list[object]] = [
+            first[header][:3].to_pylist() if header in first else [] for header in headers
+        ]
         shown = [" | ".join((cell_text(cell) or "")[:30] for cell in column) for column in cells]
         return tuple(f"{header[:60]}: {text}" for header, text in zip(headers, shown, strict=True))
 
@@ -59,7 +61,9 @@ class Table(ABC):
             keep: gives a mask of the rows to keep from each block, so that the others are never held.
         """
         known = {header.casefold(): header for header in self.columns}
-        wanted = {name: known.get(name.casefold()) for name in (self.columns if columns is None else columns)}
+        wanted = {
+            name: known.get(name.casefold(), "") for name in (self.columns if columns is None else columns)
+        }
         headers = list(dict.fromkeys(header for header in wanted.values() if header))
         blocks = []
         for numbers, cells in self.blocks(headers or self.columns[:1]):
@@ -91,15 +95,18 @@ def _compact(numbers: Array, cells: dict[str, pa.Array]) -> _Compact:
     }
 
 
-def _frame(blocks: list[_Compact], wanted: dict[str, str | None]) -> pd.DataFrame:
+def _frame(blocks: list[_Compact], wanted: dict[str, str]) -> pd.DataFrame:
     """Empties the blocks as it goes, so that the table is never held twice."""
 
-    def column(header: str | None) -> pd.Categorical:
+    def column(header: str) -> Any:
         if not any(header in cells for _, cells in blocks):
             return constant(None, index).array
         nothing = pa.array([], pa.string())
         return from_blocks(
-            [cells.pop(header, None) or (np.full(len(rows), -1, np.int8), nothing) for rows, cells in blocks]
+            [
+                cells.pop(header) if header in cells else (np.full(len(rows), -1, np.int8), nothing)
+                for rows, cells in blocks
+            ]
         )
 
     index = pd.RangeIndex(0).append([rows for rows, _ in blocks])

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from records.vocabulary.codes import CodeIndex, name_key, words_of
-from records.vocabulary.terms import Codes, Vocabulary
+from records.vocabulary.terms import Codes, Condition, DrugClass, Vocabulary
 from records.vocabulary.units import unit_key, unit_positions
 
 
@@ -111,8 +111,8 @@ def _roots(text: str) -> str:
 
 class ConditionMatcher:
     _NOT_THE_PATIENTS = re.compile(
-        r" (family|fh|screening|risk|suspected|possible|prediabet\w*|pre diabet\w*|insipidus|excluded|ruled out"
-        r"|rule out|prevention|fear) |^ (no|not) "
+        r" (family|fh|screening|risk|suspected|possible|prediabet\w*|pre diabet\w*|insipidus|excluded"
+        r"|ruled out|rule out|prevention|fear) |^ (no|not) "
     )
 
     def __init__(self, vocabulary: Vocabulary) -> None:
@@ -151,7 +151,10 @@ class Matchers:
         self.terms = {name: vocabulary.label(name) for name in names} | {
             "blood_pressure": "Blood pressure, as 110/70"
         }
-        flags = (*vocabulary.drug_classes.values(), *vocabulary.conditions.values())
+        flags: tuple[DrugClass | Condition, ...] = (
+            *vocabulary.drug_classes.values(),
+            *vocabulary.conditions.values(),
+        )
         self._flags = CodeIndex(((term.name,), term.codes, (term.name, term.label)) for term in flags)
 
     def flag(self, header: str) -> str | None:

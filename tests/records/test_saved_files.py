@@ -1,4 +1,4 @@
-"""A file as people really save it gives the same records as a clean one, or a message that names the cause."""
+"""A file as people save it gives the same records as a clean one, or a message that names the cause."""
 
 import gzip
 import io
@@ -97,7 +97,10 @@ def test_text_as_it_is_saved(read, name):
 
 
 def test_other_kinds_of_file(read):
-    wide = "ID,Visit date,HbA1c (%),Creatinine,creatinine unit,BMI,acr_mg_g\n007,2015-04-25,7.2,,,,\n007,2015-04-03,,88.4,umol/l,,\nJosé,2016-12-01,,,,31.5,1234.5\n"
+    wide = (
+        "ID,Visit date,HbA1c (%),Creatinine,creatinine unit,BMI,acr_mg_g\n007,2015-04-25,7.2,,,,\n"
+        "007,2015-04-03,,88.4,umol/l,,\nJosé,2016-12-01,,,,31.5,1234.5\n"
+    )
     clean = read(measurements=CLEAN).records
     for files in (
         {"export.TSV": CLEAN.replace(",", "\t")},
@@ -165,7 +168,14 @@ def test_a_birth_is_never_put_in_the_wrong_century(read):
         ({"measurements": ""}, "is empty"),
         ({"measurements": labs()}, "no patients"),
         ({"measurements": labs('hba1c,7,"%', "hba1c,8,%")}, "row 2 has a quotation mark"),
-        ({"diagnoses": events('a,2015-01-01,E11,"5', "b,2015-01-01,E11,x", 'c,2015-01-01,E11,6"', more=",note")}, "quotation"),
+        (
+            {
+                "diagnoses": events(
+                    'a,2015-01-01,E11,"5', "b,2015-01-01,E11,x", 'c,2015-01-01,E11,6"', more=",note"
+                )
+            },
+            "quotation",
+        ),
         ({"measurements": labs("hba1c,7,2,%", "hba1c,8,1,%")}, "more cells than the header"),
         ({"measurements": bytes(range(256)) * 9}, "measurements.csv"),
         ({"a.xlsx": "no", "b.parquet": "no"}, r"(?s)a\.xlsx is damaged.*b\.parquet is damaged"),
@@ -173,7 +183,7 @@ def test_a_birth_is_never_put_in_the_wrong_century(read):
         ({"diagnoses": events("a,20089,E11")}, "date_numbers"),
         ({"measurements": CLEAN.split("\n", 1)[1]}, "No column is recognised as the patient's id"),
     ],
-)  # fmt: skip
+)
 def test_what_cannot_be_read_says_why(read, files, message):
     with pytest.raises(InputError, match=message):
         read(**files)

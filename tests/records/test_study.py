@@ -12,7 +12,8 @@ from tests.records.reading_aids import days, events, labs, one_each, terms, valu
 def test_one_wide_file_feeds_several_tables(read):
     study = """
     [tables.clinic]
-    columns = { nr = "patient_id", wann = "date", zucker = "hba1c", htn = "hypertension", mi = "cvd", rx = "drug", ort = "filter", weight = "ignore" }
+    use = { patient_id = "nr", date = "wann", hba1c = "zucker" }
+    columns = { htn = "hypertension", mi = "cvd", rx = "drug", ort = "filter", weight = "ignore" }
     units.hba1c = "mmol/mol"
     values = { rx = { tablets = "metformin", none = "" }, sex = { 1 = "male", 2 = "female" } }
     """
@@ -42,7 +43,10 @@ def test_a_column_of_insulin_levels_is_not_taken_for_a_drug(read):
 
 
 def test_offsets_and_a_time_with_a_status(read):
-    study = "[tables.trial]\ntime_unit = 'weeks'\nday_zero = 2010-01-01\ncolumns = { week = 'offset', t = 'follow_up', dead = 'status' }"
+    study = (
+        "[tables.trial]\ntime_unit = 'weeks'\n"
+        "day_zero = 2010-01-01\ncolumns = { week = 'offset', t = 'follow_up', dead = 'status' }"
+    )
     records = read(study, trial="id,week,bmi,t,dead\na,0,30,4,1\na,2,31,4,1\nb,1,32,3,0\n").records
     assert days(records.measurements["date"]) == ["2010-01-01", "2010-01-15", "2010-01-08"]
     assert days(records.patients["death_date"]) == ["2010-01-29", None]
@@ -150,7 +154,10 @@ def test_every_question_comes_at_once_and_its_key_answers_it(read):
 
 
 COHORT = {
-    "patients": "id,dob,entry_date,exit_date,site,score\na,1950-01-01,2010-01-01,2012-01-01,North,1\nb,1980-01-01,2010-01-01,,South,5\nc,,2016-01-01,,north,\n",
+    "patients": (
+        "id,dob,entry_date,exit_date,site,score\na,1950-01-01,2010-01-01,2012-01-01,North,1\n"
+        "b,1980-01-01,2010-01-01,,South,5\nc,,2016-01-01,,north,\n"
+    ),
     "diagnoses": events("a,2005-01-01,E11", "b,2014-01-01,E11", "c,2016-02-01,E11"),
 }
 

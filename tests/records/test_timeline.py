@@ -30,15 +30,31 @@ def timeline(read, study="", measured="", diagnosed=(), prescribed=()):
         ({"diagnosed": ["2001-01-01,E11"], "prescribed": ["2010-02-01,insulin"]}, "2001-01-01", True),
         ({"diagnosed": ["2015-01-01,E11"], "prescribed": ["2010-02-01,gliclazide"]}, "2010-02-01", False),
         ({"diagnosed": ["2015-01-01,E11"], "measured": "a,2013-01-01,hba1c,7.1,%\n"}, "2013-01-01", True),
-        ({"diagnosed": ["2015-01-01,E11"], "measured": "a,2013-01-01,hba1c,53,mmol/mol\n"}, "2015-01-01", True),
+        (
+            {"diagnosed": ["2015-01-01,E11"], "measured": "a,2013-01-01,hba1c,53,mmol/mol\n"},
+            "2015-01-01",
+            True,
+        ),
         ({"diagnosed": ["2015-01-01,E11"], "prescribed": ["2014-03-01,metformin"]}, "2014-03-01", True),
-        ({"diagnosed": ["2015-01-01,E11"], "prescribed": ["2012-01-01,metformin", "2014-03-01,metformin"]}, "2015-01-01", True),
-        ({"diagnosed": ["2015-01-01,E11"], "prescribed": ["2012-01-01,lifestyle", "2012-01-01,ramipril"]}, "2015-01-01", True),
-        ({"diagnosed": ["2012-01-01,O24.4", "2015-01-01,E11"], "prescribed": ["2012-02-01,insulin"]}, "2015-01-01", True),
+        (
+            {"diagnosed": ["2015-01-01,E11"], "prescribed": ["2012-01-01,metformin", "2014-03-01,metformin"]},
+            "2015-01-01",
+            True,
+        ),
+        (
+            {"diagnosed": ["2015-01-01,E11"], "prescribed": ["2012-01-01,lifestyle", "2012-01-01,ramipril"]},
+            "2015-01-01",
+            True,
+        ),
+        (
+            {"diagnosed": ["2012-01-01,O24.4", "2015-01-01,E11"], "prescribed": ["2012-02-01,insulin"]},
+            "2015-01-01",
+            True,
+        ),
         ({"prescribed": ["2012-01-01,dapagliflozin"]}, None, False),
         ({"diagnosed": ["2010-06-01,E11"], "study": "timeline.prevalent_days = 90"}, "2010-06-01", True),
     ],
-)  # fmt: skip
+)
 def test_onset(read, evidence, onset, known):
     row = timeline(read, **evidence)
     assert (days([row["entry"], row["onset"]]), row["onset_known"]) == (["2010-01-01", onset], known)
@@ -72,7 +88,10 @@ def test_another_disease_still_gets_a_timeline(read):
 
 
 def test_follow_up_ends_at_the_first_of_death_exit_and_the_last_event(read):
-    patients = "patient_id,death_date,exit_date\na,2016-01-01,2017-01-01\nb,2018-01-01,2017-01-01\nc,,2030-01-01\nd,,9999-12-31\n"
+    patients = (
+        "patient_id,death_date,exit_date\na,2016-01-01,2017-01-01\nb,2018-01-01,2017-01-01\n"
+        "c,,2030-01-01\nd,,9999-12-31\n"
+    )
     files = {
         "patients": patients,
         "medications": events("c,2019-01-01,insulin,2025-01-01", "d,2012-01-01,insulin,", more=",end_date"),
@@ -154,7 +173,10 @@ def test_ckd_epi_against_worked_examples(creatinine, age, female, in_2021, in_20
 
 
 def test_egfr_is_recomputed_wherever_there_is_creatinine(read):
-    rows = "a,2015-01-01,creatinine,1.0,mg/dL\na,2015-01-01,egfr,>60,\na,2016-01-01,egfr,70,\na,2017-01-01,creatinine,<0.5,mg/dL\n"
+    rows = (
+        "a,2015-01-01,creatinine,1.0,mg/dL\na,2015-01-01,egfr,>60,\n"
+        "a,2016-01-01,egfr,70,\na,2017-01-01,creatinine,<0.5,mg/dL\n"
+    )
     files = {
         "patients": "patient_id,sex,birth_date\na,M,1965-01-01\nb,,1965-01-01\n",
         "labs": HEAD + rows + "b,2015-01-01,creatinine,1,mg/dL\n",
@@ -167,5 +189,8 @@ def test_egfr_is_recomputed_wherever_there_is_creatinine(read):
 
 
 def test_bmi_never_replaces_a_given_one_or_uses_a_childs_height(read):
-    rows = "a,1962-01-01,height,150,cm\na,2000-01-01,height,2.0,m\na,2015-01-01,weight,100,kg\na,2016-01-01,weight,120,kg\na,2016-01-01,bmi,29,\n"
+    rows = (
+        "a,1962-01-01,height,150,cm\na,2000-01-01,height,2.0,m\na,2015-01-01,weight,100,kg\n"
+        "a,2016-01-01,weight,120,kg\na,2016-01-01,bmi,29,\n"
+    )
     assert values(read(patients="patient_id,birth_date\na,1950\n", labs=HEAD + rows), "bmi") == [25, 29]

@@ -22,7 +22,8 @@ def test_variables():
         hba1c: HBA1C; Haemoglobin A1c; % Hemoglobin A1c; 17856-6; 3004410; Hb A1c; HbA1c level
         hba1c mmolmol: HbA1c (mmol/mol); hba1c_mmol_mol; HbA1c [mmol/mol]; HbA1c, mmol/mol
         hba1c %: HbA1c %; HbA1c(%); hba1c%
-        creatinine: Creatinine, Serum; S-Creatinine; Creatinine [Mass/volume] in Serum or Plasma; Creatinine (serum)
+        creatinine: Creatinine, Serum; S-Creatinine
+        creatinine: Creatinine [Mass/volume] in Serum or Plasma; Creatinine (serum)
         weight kg: weight_kg
         hdl: Cholesterol, HDL; HDL-C; Cholesterol in HDL [Moles/volume] in Serum or Plasma
         total_cholesterol: Cholesterol, Total
@@ -38,12 +39,14 @@ def test_variables():
 
 def test_drugs():
     for name, expected in cases("""
-        metformin: A10BA02; a10ba; 6809; 860975; MetFORMIN (Glucophage); METFORMINA 850MG; metformine; Metformin500
+        metformin: A10BA02; a10ba; 6809; 860975; MetFORMIN (Glucophage); METFORMINA 850MG
+        metformin: metformine; Metformin500
         sulfonylurea: GlyBURIDE; Glimepirid; gliclazida; A10BB31; Sulphonylureas; DIAMICRON MR
         glinide: A10BX02; repaglinide
         glp1: A10BX04; A10BX16; Ozempic; GLP-1 RA; exenatide prefilled syringe
         sglt2: A10BX09; Farxiga; SGLT-2 inhibitor
-        insulin: A10AB05; HumaLOG; Gansulin 40R; Insulina; 106892; 3 ML insulin glargine 100 UNT/ML Prefilled Syringe
+        insulin: A10AB05; HumaLOG; Gansulin 40R; Insulina
+        insulin: 106892; 3 ML insulin glargine 100 UNT/ML Prefilled Syringe
         dpp4+metformin: Janumet 50/1000; sitagliptin / metformin; dpp4+metformin
         metformin+sulfonylurea: A10BD02
         dpp4+metformin+sglt2: A10BD25
@@ -72,7 +75,8 @@ def test_conditions():
         cvd+heart_failure: I50.9; 428.0
         malignancy: C7A.1; C50.9; 1749
         tobacco: F17.2
-        : O24.1; 648.01; I27.0; Pulmonary hypertension; Diabetes insipidus; No retinopathy; C10F.; 25000123; E23.2
+        : O24.1; 648.01; I27.0; Pulmonary hypertension; Diabetes insipidus; No retinopathy; C10F.
+        : 25000123; E23.2
     """):
         assert "+".join(MATCHERS.conditions(name)) == expected, name
 
