@@ -5,11 +5,13 @@ from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 
 from models.analysis import Array, State
+from records.threads import in_threads
 
 Kind = Literal["numeric", "binary", "nominal", "ordinal"]
+
+_PAIRS_A_TASK = 2_000_000
 
 
 class Gower:
@@ -17,7 +19,7 @@ class Gower:
 
     Numeric values are scaled by their range and ordinal ones by the range of their mid-ranks. `fit`
     freezes both, and a later value beyond them counts as the nearest end. Binary and nominal values
-    either match or do not. Every column holds numbers, as in `Records`.
+    either match or do not. Every column holds numbers, and levels are whole ones, as in `Records`.
     """
 
     def __init__(self, kinds: Mapping[str, Kind], weights: Mapping[str, float] | None = None) -> None:
@@ -41,27 +43,45 @@ class Gower:
                 column[known] = np.interp(column[known], *self.scales_[name])
         return rows
 
+    def differences(self, a: Array, b: Array) -> Array:
+        """Each variable's part of the distance between each row of `a` and the same row of `b`."""
+        parts = np.minimum(np.abs(a - b), 1) * self._weights()
+        shared = ~np.isnan(parts) @ self._weights()
+        return np.asarray(parts / np.where(shared > 0, shared, np.nan)[..., None])
+
     def distances(self, a: Array, b: Array) -> Array:
         """From each row of `a` to each row of `b`. NaN where a pair has no variable in common."""
-        weights = np.array([(self.weights or {}).get(name, 1.0) for name in self.kinds])
-        graded = np.array([name in self.scales_ for name in self.kinds])
-        has_a, has_b = ~np.isnan(a), ~np.isnan(b)
-        a_graded, b_graded = (np.nan_to_num(rows[:, graded]) * weights[graded] for rows in (a, b))
+        starts = np.arange(len(a) + 1) * len(b)
+        return self._compare(a, b, starts).reshape(len(a), len(b))
 
-        # One matrix product takes back what was counted against a missing value, and adds the mismatches.
-        left, right = [~has_a[:, graded], -a_graded], [-b_graded, ~has_b[:, graded]]
-        for j in np.flatnonzero(~graded):
-            levels = np.unique(a[has_a[:, j], j])
-            left.append((a[:, j, None] == levels) * weights[j])
-            right.append((b[:, j, None] != levels) & has_b[:, j, None])
-        total: Array = np.hstack(left) @ np.hstack(right).T
-        if graded.any():
-            total += cdist(a_graded, b_graded, "cityblock")
+    def condensed(self, rows: Array) -> Array:
+        """Each pair once, in the order of SciPy's `pdist`."""
+        return self._compare(rows, rows, np.r_[0, np.arange(len(rows))[::-1].cumsum()])
 
-        shared = (has_a * weights) @ has_b.T.astype(float)
-        shared[shared == 0] = np.nan
-        total /= shared
-        return total.clip(0, 1, out=total)
+    def _weights(self) -> Array:
+        return np.array([(self.weights or {}).get(name, 1.0) for name in self.kinds], float)
+
+    def _compare(self, a: Array, b: Array, starts: Array) -> Array:
+        """Row i of `a` meets the last rows of `b`, as many as fit from `starts[i]` to `starts[i + 1]`."""
+        from models.gower_loop import AT_ONCE, compare  # numba is slow to import, and few pages need it
+
+        padding = (0, -len(self.kinds) % AT_ONCE)
+        weights = np.pad(self._weights(), padding)
+        rows, columns = (np.pad(side, ((0, 0), padding)) * weights for side in (a, b))
+        rows, columns, found = (
+            np.ascontiguousarray(rows),
+            np.ascontiguousarray(columns.T),
+            np.empty(starts[-1]),
+        )
+        edges = np.r_[np.searchsorted(starts, np.arange(0, len(found), _PAIRS_A_TASK)), len(a)]
+
+        def fill(task: int) -> None:
+            first, last = edges[task : task + 2]
+            compare(rows[first:last], columns, weights, starts[first : last + 1], found)
+
+        tasks = range(len(edges) - 1)
+        list(in_threads(fill, tasks) if len(tasks) > 1 else map(fill, tasks))
+        return found
 
 
 def _scale(values: Array, kind: Kind) -> Array:

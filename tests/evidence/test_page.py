@@ -136,7 +136,8 @@ def test_the_search_and_the_pairing_show_where_the_fit_has_them():
 
 
 def test_a_cluster_with_few_survivors_keeps_its_curve_and_ratio_but_not_its_counts():
-    tables = render(population(600, mortality=0.12, years=30))[1]
+    text, tables = render(population(600, mortality=0.12, years=30))
+    assert "% in B. Allowing for age" in text  # its curve ends first, and it still counts as the worst
     assert tables["rates"]["cases"].isna()[1]
     assert tables["hazards"]["hazard_ratio"][1] > 1
     assert tables["curves"].query("cluster == 'B'")["survival"].min() < 0.5

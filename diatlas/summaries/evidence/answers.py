@@ -125,10 +125,10 @@ def prognosis(selection: Selection, outcome: str, curves: outcomes.Curves) -> st
 
 
 def _risks(name: str, points: pd.DataFrame) -> str:
-    """At the last whole year that half of the curves reach."""
+    """At the last whole year that every curve reaches, setting aside those that stop within the first."""
     drawn = points[points["withheld"] == ""]
-    horizon = drawn.groupby("cluster")["years"].max().quantile(0.5, interpolation="lower")
-    horizon = np.floor(horizon) or horizon
+    ends = drawn.groupby("cluster")["years"].max()
+    horizon = np.floor(ends[ends >= 1].min()) if ends.max() >= 1 else ends.max()
     table = drawn[drawn["years"] == horizon]
     risk = 1 - table["survival"] if "survival" in table else table["incidence"]
     if risk.max() == risk.min():
