@@ -12,7 +12,7 @@ from diatlas.faults import log_fault
 from diatlas.settings import Settings
 
 CALLBACK_BYTES = 16_000_000
-# Plotly's WebGL traces need eval, and Mantine writes styles inline.
+# Plotly needs eval for its WebGL traces, and writes styles inline.
 CONTENT_POLICY = (
     "default-src 'self'; img-src 'self' data: blob:; font-src 'self' data:; "
     "style-src 'self' 'unsafe-inline'; object-src 'none'; base-uri 'none'; form-action 'self'; "

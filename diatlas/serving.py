@@ -38,7 +38,8 @@ def run_server(settings: Settings, host: str, port: int, *, in_place: bool) -> N
         command = [sys.executable, "-P", "-m", "gunicorn", "app:server", f"--bind=fd://{listener.fileno()}"]
         command += ["--threads=8", "--timeout=120", "--graceful-timeout=5", "--no-control-socket"]
         command += ["--preload", "--log-level=warning"]
-        environment = {"WEB_CONCURRENCY": "2", **os.environ, "DIATLAS_HOME": str(settings.home)}
+        settled = {"DIATLAS_HOME": str(settings.home), "DIATLAS_TOKEN": login_token(settings)}
+        environment = {"WEB_CONCURRENCY": "2", **os.environ, **settled}
         if in_place:
             listener.set_inheritable(True)
             os.chdir(INSTALLED_IN)

@@ -144,7 +144,7 @@ def test_fhir_bundles_are_fitted_from_an_upload_through_every_interruption(
     expect(page.locator("h1")).to_contain_text("FHIR", **FIT)
     expect(page.locator(".flow li").first).to_be_visible()
     page.get_by_label("Name of the run").fill("demo")
-    page.get_by_label("Clusters").fill("3")
+    page.get_by_label("Clusters", exact=True).fill("3")
     page.get_by_role("button", name="Start the fit").click()
     expect(page.locator("#fit .refusal")).to_contain_text("already exists")
     assert "400" in faults.pop()

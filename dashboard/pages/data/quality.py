@@ -84,7 +84,7 @@ def cards(view: View, tables: Tables) -> Iterator[Any]:
             title="Missingness over time",
             units="Share with no value in the year",
             denominator=f"those followed in that year, of {everyone}",
-            how="Darker cells have fewer patients measured. A sudden change often means that a laboratory "
+            how="Stronger colour means fewer measured. A sudden change often means that a laboratory "
             "changed its code, or that part of the extract is missing.",
             summary=years,
             figure=missingness(years.table),

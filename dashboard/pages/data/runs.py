@@ -145,7 +145,8 @@ def _upload(view: View, upload: Upload) -> Tag:
         link(here(view, upload=upload.id), "Continue", style="button.quiet"),
         confirmed("Discard", "Delete these uploaded files from the server?", "discard", upload=upload.id),
     ]
-    about = [tag("h3", receipt.label), tag("p.caption", facts)]
+    partial = None if upload.job.status() else tag("span.status", "Not complete")
+    about = [tag("h3", receipt.label, partial), tag("p.caption", facts)]
     return tag("li", tag("div.about", about), tag("div.actions", actions), key=upload.id)
 
 
