@@ -63,6 +63,6 @@ class Page:
     runless: tuple[str, ...] = ()
     """Those of them with which it shows something other than a run, and so takes no run's label."""
     facets: Callable[[View], tuple[int, Sequence[Facet]]] | None = None
-    """Gives another analysis than trajectories a filter bar: its number of patients, and how to filter them."""
+    """A filter bar for any other analysis than trajectories: its number of patients, and its facets."""
     register: Callable[[Dash], None] | None = None
     """Adds its callbacks and routes, if it has any."""

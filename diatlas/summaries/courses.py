@@ -12,10 +12,10 @@ from diatlas.summaries.measures import Measure, Series
 from diatlas.summaries.population import Selection, letter
 from diatlas.summaries.privacy import Summary, protect
 from models.analysis import Array
+from models.intervals import wilson
 
 Clock = Literal["study", "duration"]
 _KEYS = ("measure", "label", "statistic", "unit", "cluster", "years")
-_Z = 1.959964
 
 
 def courses(
@@ -66,7 +66,7 @@ def _course(selection: Selection, measure: Measure, clock: Clock, median: bool) 
     with np.errstate(invalid="ignore", divide="ignore"):
         if statistic == "share":
             cases = np.bincount(cells, series.value, len(patients))
-            estimates = _wilson(cases, patients)
+            estimates = wilson(cases, patients)
         else:
             estimates = (_quartiles if median else _mean)(series, cells, patients)
     shown = (np.array(selection.clusters)[:, None] * times + np.arange(times)).ravel()
@@ -100,9 +100,3 @@ def _quartiles(series: Series, cells: Array, patients: Array) -> Array:
     starts = np.cumsum(patients) - patients
     quartiles[:, filled] = sorted_quartiles(series.value[order], starts[filled], patients[filled])
     return quartiles
-
-
-def _wilson(cases: Array, patients: Array) -> Array:
-    centre = (cases + _Z**2 / 2) / (patients + _Z**2)
-    margin = _Z * np.sqrt(cases * (patients - cases) / patients + _Z**2 / 4) / (patients + _Z**2)
-    return np.array([centre - margin, cases / patients, centre + margin])

@@ -1,0 +1,22 @@
+"""95% intervals for shares."""
+
+import numpy as np
+
+from models.analysis import Array
+
+Z = 1.959963984540054
+
+
+def wilson(cases: Array, patients: Array) -> Array:
+    """Three rows: the lower limit, the share and the upper limit."""
+    centre = (cases + Z**2 / 2) / (patients + Z**2)
+    margin = Z * np.sqrt(cases * (patients - cases) / patients + Z**2 / 4) / (patients + Z**2)
+    return np.array([centre - margin, cases / patients, centre + margin])
+
+
+def newcombe(first: Array, second: Array) -> Array:
+    """The same three rows for the first share less the second, from the `wilson` rows of each."""
+    difference = first[1] - second[1]
+    below = np.hypot(first[1] - first[0], second[2] - second[1])
+    above = np.hypot(first[2] - first[1], second[1] - second[0])
+    return np.array([difference - below, difference, difference + above])
