@@ -10,13 +10,14 @@ from models.analysis import State
 
 
 class Estimator(BaseEstimator):  # type: ignore[misc]
-    """A scikit-learn estimator whose learned attributes are plain arrays, so that storing it needs no pickle."""
+    """A scikit-learn estimator that learns only plain arrays, so that storing it needs no pickle."""
 
     def state(self) -> State:
         return {name: np.asarray(value) for name, value in vars(self).items() if name.endswith("_")}
 
     def restore(self, state: State) -> Self:
-        vars(self).update(state)
+        for name, array in state.items():
+            setattr(self, name, array)
         return self
 
 

@@ -11,7 +11,7 @@ from models.estimator import Estimator
 
 MOST_ANCHORS = 12_000
 EPOCHS = 150
-REPULSIONS = 4
+REPULSIONS = 2
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")

@@ -1,4 +1,4 @@
-"""The mixture's model: Gaussian coordinates with one shared covariance, beside independent categorical states.
+"""The mixture's model: Gaussian coordinates with a shared covariance, and independent categorical states.
 
 A shared covariance discounts whatever varies within clusters, such as each patient's own level. States are
 not Gaussian: treated so, any lone diagnosis would have no spread once split, and would earn a cluster.
@@ -48,7 +48,7 @@ class Likelihood:
         return Space((space.coordinates - self.centre) @ self.whitening, space.states).joined()
 
     def maximise(self, members: Array) -> tuple[Array, Array, Array]:
-        """The M step: weights and offsets of each cluster's log odds, and the covariance's cost in likelihood."""
+        """The M step: weights and offsets of each cluster's log odds, and the covariance's cost."""
         sizes, both = (part.astype(float) for part in means(self.points, members))
         centres, states = np.split(both, [self.dimensions], axis=2)
         shares, k = sizes / len(self.points), sizes.shape[1]

@@ -31,7 +31,7 @@ def _k_means(points: Array, k: int, rng: np.random.Generator) -> Array:
 
 
 def _splits(points: Array, members: Array) -> Array:
-    """Starts with one more cluster: each one cut across its widest axis, and across its most lopsided."""
+    """Starts with one more cluster: each cut across its widest axis, and its most lopsided."""
     starts = []
     for cluster, centre in enumerate(means(points, members[None])[1][0]):
         weight = members[cluster]

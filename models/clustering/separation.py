@@ -55,7 +55,7 @@ def gaps(space: Space, partitions: Mapping[int, Array]) -> dict[int, Array]:
 
 
 def measure_structure(space: Space, partitions: Mapping[int, Array]) -> Array:
-    """`[statistic, k]`: the gap, averaged over patients; and the gain in log likelihood a patient over one cluster.
+    """`[statistic, k]`: per patient, the gap, and the gain in log likelihood over one cluster.
 
     The gain says how many clusters are worth having. It cannot say that there are any: skew earns it too.
     """

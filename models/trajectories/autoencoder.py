@@ -1,4 +1,4 @@
-"""The kernelized autoencoder as one fitted step: from series to latent vectors, and on to the space clustered."""
+"""The kernelized autoencoder as one fitted step: from series to latent vectors, and the space clustered."""
 
 from typing import Self
 
@@ -19,16 +19,13 @@ MOST_TRAINING_PATIENTS = 30_000
 SPACE_PATIENTS = 2_000
 # At tslearn's bandwidth most pairs look equally unlike, and aligning to that bends the latent space.
 KERNEL_WIDTH = 3.0
-# Differences under this share of a latent unit's variance are the network's own ripples.
-RIPPLE = 0.07
-BEND = 10
-FAINT = 0.1
+# What the space discounts: this share of a latent unit's variance, as the network's own ripples, and this
+# multiple of the variance of its bends. Directions left with less than FAINT of that are dropped.
+RIPPLE, BEND, FAINT = 0.07, 10, 0.1
 
 
 class Autoencoder(Estimator):
-    def __init__(
-        self, settings: TrajectorySettings = TrajectorySettings(), discrete: tuple[bool, ...] = ()
-    ) -> None:
+    def __init__(self, settings: TrajectorySettings, discrete: tuple[bool, ...] = ()) -> None:
         self.settings = settings
         self.discrete = discrete
 
@@ -52,7 +49,7 @@ class Autoencoder(Estimator):
         )
         states = States(self.discrete).fit(series, completed)
         learned = {f"{name}_": matrix for name, matrix in weights.items()}
-        vars(self).update(nest({"inputs": inputs.state(), "weights": learned, "states": states.state()}))
+        self.restore(nest({"inputs": inputs.state(), "weights": learned, "states": states.state()}))
         self.continuous_ = np.isin(inputs.variable_, np.flatnonzero(~np.array(self.discrete)))
         self._fit_space(channels[:SPACE_PATIENTS] * self.continuous_, series.lengths[:SPACE_PATIENTS], rng)
         return self
@@ -62,7 +59,7 @@ class Autoencoder(Estimator):
         return self._encode(self._channels(series, completed), series.lengths)
 
     def space(self, series: Series, completed: Array) -> Space:
-        """The latent vectors with everything categorical held at its average, beside the categories themselves."""
+        """The latent vectors with all that is categorical held at its average, beside the categories."""
         latent = self._encode(self._channels(series, completed) * self.continuous_, series.lengths)
         states = States(self.discrete).restore(unnest(self.state(), "states")).transform(series, completed)
         return Space(((latent - self.centre_) @ self.projection_).astype(np.float32), states)

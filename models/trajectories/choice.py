@@ -1,10 +1,12 @@
 """Chooses the number of clusters, and gives each candidate its verdict."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics import euclidean_distances, silhouette_score
 
-from models.clustering.trust import judge
+from models.clustering.trust import STABLE, judge
 from models.trajectories.clustering import Clustering
 from models.trajectories.result import ENOUGH_STRUCTURE
 
@@ -28,7 +30,7 @@ def candidate_table(clustering: Clustering, seed: int) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "k": list(clustering.labels),
-            "score": gain - np.median(null_gains, axis=1),
+            "score": gain - null_gains.max(axis=1),
             "silhouette": _silhouettes(clustering, seed),
             "separation": gap,
             "null_low": null_gaps.min(axis=1),
@@ -42,7 +44,18 @@ def candidate_table(clustering: Clustering, seed: int) -> pd.DataFrame:
     )
 
 
-def choose_k(candidates: pd.DataFrame) -> int:
-    """The fewest clusters that capture most of the best score. More would only subdivide a real group."""
+def _fewest(candidates: pd.DataFrame) -> "pd.Series[Any]":
     enough = candidates["score"] >= ENOUGH_STRUCTURE * candidates["score"].max()
-    return int(candidates["k"].to_numpy()[enough.argmax()])
+    return candidates.iloc[int(enough.argmax())]
+
+
+def choose_k(candidates: pd.DataFrame) -> int:
+    """The fewest clusters that capture most of the best score. More would only subdivide a real group.
+
+    A skewed continuum scores better the finer it is sliced, so there only slices that are stable count.
+    """
+    chosen = _fewest(candidates)
+    if chosen["verdict"] == "none":
+        jaccard = candidates["jaccard"]
+        chosen = _fewest(candidates[jaccard >= min(STABLE, jaccard.max())])
+    return int(chosen["k"])

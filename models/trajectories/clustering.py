@@ -1,4 +1,4 @@
-"""Clusters a stratum and tests the clusters: against resamples, a second encoder, and patients with no groups."""
+"""Clusters a stratum, and tests that against resamples, a second encoder and patients with no groups."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor

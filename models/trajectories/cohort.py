@@ -118,7 +118,7 @@ class _Windows:
         return rules
 
     def eligible(self, zero: Array) -> Array:
-        return np.logical_and.reduce([rule.met for rule in self.rules(zero) if rule.met is not None])  # type: ignore[no-any-return]
+        return np.asarray(np.all([rule.met for rule in self.rules(zero) if rule.met is not None], axis=0))
 
     def fullest_year(self, at_least: float) -> tuple[date, int] | None:
         """The first year of the calendar window that holds the most patients, and how many it holds.
@@ -138,9 +138,15 @@ class _Windows:
 def _calendar_start(windows: _Windows, settings: TrajectorySettings) -> date | None:
     if settings.start or settings.time_zero not in ("auto", "calendar"):
         return settings.start
-    half = windows.eligible(windows.first_measurement()).sum() / 2 if settings.time_zero == "auto" else 0
+    own = windows.first_measurement()
+    eligible = own[windows.eligible(own)]
+    half = len(eligible) / 2 if settings.time_zero == "auto" else 0
     fullest = windows.fullest_year(half)
-    return fullest[0] if fullest and fullest[1] >= half else None
+    if not fullest or fullest[1] < half:
+        return None
+    # Where time is counted in days from entry, everyone starts on one day, and its date means nothing.
+    counted = settings.time_zero == "auto" and (eligible == np.datetime64(fullest[0])).sum() > 1.8 * half
+    return None if counted else fullest[0]
 
 
 def select_cohort(records: Records, settings: TrajectorySettings) -> Cohort:
@@ -168,7 +174,7 @@ def select_cohort(records: Records, settings: TrajectorySettings) -> Cohort:
             f"Time zero is each patient's first {first}",
             [Rule("Measured since onset", ~np.isnat(zero))],
         )
-        note += ", because no calendar window holds half of them." if settings.time_zero == "auto" else "."
+        note += ", because they share no calendar window." if settings.time_zero == "auto" else "."
     windows.population += before
     attrition, excluded = apply_rules(windows.rules(zero), windows.count)
     require_patients(attrition, max(FEWEST_PATIENTS, 5 * (settings.k or 0)))

@@ -96,7 +96,7 @@ class CourseModel(Estimator):
         return effects, np.where(measured, centred - effects @ self.basis_.T, 0), freedom, uncertainty
 
     def _swings(self, values: Array) -> tuple[Array, Array]:
-        """The log of each patient's residual variance over everyone's, unbiased, and its sampling variance."""
+        """The log of each patient's residual variance over everyone's, unbiased, and its own variance."""
         _, residuals, freedom, _ = self._smooth(values, *self._patterns(values))
         half = np.maximum(freedom, 0.05) / 2
         # The floor keeps a repeated, rounded value from looking infinitely steady.

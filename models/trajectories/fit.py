@@ -30,7 +30,6 @@ from records.tables import Records
 from records.vocabulary.terms import Vocabulary
 
 PATIENTS_A_CLUSTER = 15
-MAP_STATE_WEIGHT = 2.0
 
 
 class _Tracker:
@@ -82,11 +81,10 @@ def _draw_map(strata: list[Stratum], embeddings: Sequence[Embedding], seed: int)
     """Strata lie side by side, because their encoders share no coordinates."""
     places, states, left = np.empty((sum(len(stratum.rows) for stratum in strata), 2), np.float32), {}, 0.0
     for stratum, embedding in zip(strata, embeddings, strict=True):
-        points = embedding.space.joined(MAP_STATE_WEIGHT)
-        chart = NeighbourMap(seed=seed).fit(points)
+        chart = NeighbourMap(seed=seed).fit(embedding.latent)
         chart.places_[:, 0] += left - chart.places_[:, 0].min()
         left = chart.places_[:, 0].max() + 0.15 * np.ptp(chart.places_[:, 0])
-        places[stratum.rows], states[f"{stratum.name}.map"] = chart.transform(points), chart.state()
+        places[stratum.rows], states[f"{stratum.name}.map"] = chart.transform(embedding.latent), chart.state()
     return places, nest(states)
 
 
@@ -145,7 +143,7 @@ def _fit(
     candidates = candidate_table(clustering, settings.seed)
     k = choose_k(candidates)
     if scores is not None:
-        k, candidates["score"] = int(scores.idxmax()), candidates["k"].map(scores)
+        k, candidates["score"] = int(scores.index[scores.argmax()]), candidates["k"].map(scores)
     design = Design(
         k=settings.k or k,
         algorithm=" and ".join(dict.fromkeys(stratum.settings.algorithm for stratum in strata)),

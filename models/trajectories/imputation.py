@@ -56,7 +56,7 @@ class Imputer(Estimator):
         rows = np.random.default_rng(self.seed).permutation(table[series.followed])[:IRMI_ROWS]
         # A variable that nobody in the sample has twice is left at its mean.
         rows[:, np.isnan(rows).all(axis=0)] = 0
-        vars(self).update(nest({"irmi": Irmi().fit(rows, variables).state()}))
+        self.restore(nest({"irmi": Irmi().fit(rows, variables).state()}))
         return self
 
     def transform(self, series: Series) -> Array:

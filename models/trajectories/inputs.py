@@ -22,8 +22,10 @@ def _tamed(scores: Array) -> Array:
 
 
 class ReliabilityInputs(Estimator):
-    """Up to three channels a variable (level, course, swing), and one a flag. `variable_` numbers each channel's
-    variable or flag."""
+    """Up to three channels a variable (level, course, swing), and one a flag.
+
+    `variable_` numbers each channel's variable or flag.
+    """
 
     def __init__(self, discrete: tuple[bool, ...] = ()) -> None:
         self.discrete = discrete
@@ -31,7 +33,7 @@ class ReliabilityInputs(Estimator):
     def fit(self, series: Series, completed: Array) -> Self:
         variables = completed.shape[2]
         models = [CourseModel().fit(series.values[:, :, column]) for column in range(variables)]
-        vars(self).update(nest({f"course{column}": model.state() for column, model in enumerate(models)}))
+        self.restore(nest({f"course{column}": model.state() for column, model in enumerate(models)}))
         reliability = np.array([(1, model.reliability_.max(), model.swing_reliability_) for model in models])
         # Steps between a few levels are not swings.
         self.kept_ = (reliability >= LEAST_RELIABILITY) & ~np.outer(self.discrete, [False, False, True])

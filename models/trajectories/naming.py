@@ -47,7 +47,7 @@ def describe(series: Series, features: Features, discrete: tuple[bool, ...]) -> 
                 if aspect == "slope" or not discrete[column]:
                     yield (name, aspect), np.where(measures >= 3, value, np.nan)
         for column, name in enumerate(features.conditions + features.drugs):
-            yield (name, "share"), series.flags[:, :, column].any(axis=1)
+            yield (name, "share"), series.flags[:, :, column].max(axis=1)
 
     found = dict(aspects())
     return Descriptors(list(found), np.column_stack(list(found.values())).astype(np.float32))

@@ -19,13 +19,14 @@ def design_notes(
     if unused := [
         vocabulary.label(name) for name in cohort.features.variables if name not in panel.features.variables
     ]:
-        yield f"Not used to form the clusters, being constant or measured in under {LEAST_COVERAGE:.0%} of patients: {', '.join(unused)}."
+        why = f"being constant or measured in under {LEAST_COVERAGE:.0%} of patients"
+        yield f"Not used to form the clusters, {why}: {', '.join(unused)}."
     if len(strata) > 1:
         yield "Women and men were clustered apart and their clusters paired; the map shows women on the left."
     elif strata[0].settings.by_sex:
         yield "Everyone was clustered together, because there are too few women or men to fit apart."
     if any(len(stratum.forming) < len(stratum.rows) for stratum in strata):
-        yield "Patients with short follow-up did not form the clusters, but were placed in them by the steps that they have."
+        yield "Patients with short follow-up were placed in clusters formed by those followed for longer."
     largest, forming = (
         max(len(stratum.rows) for stratum in strata),
         max(len(stratum.forming) for stratum in strata),

@@ -88,11 +88,11 @@ class Panel:
             for name, guess in guesses.items()
         }
         table = pd.DataFrame({"variable": self.features.variables, "hidden": counts, **errors})
-        return table[counts > 0].reset_index(drop=True)
+        return table[table["hidden"] > 0].reset_index(drop=True)
 
 
 def _measured_enough(grid: Grid, features: Features) -> tuple[Features, Array, Array]:
-    """A variable that few patients have, or that never varies, describes the clusters instead of forming them."""
+    """A variable that few patients have, or that never varies, only describes the clusters."""
     names = np.array(features.variables + features.described)
     values = grid.measurements(tuple(names))
     coverage = np.isfinite(values).any(axis=1).mean(axis=0)

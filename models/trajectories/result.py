@@ -14,7 +14,7 @@ from models.analysis import Headline, State
 from models.trajectories.evidence.tables import ClinicalEvidence
 from records.settings import Section
 
-ENOUGH_STRUCTURE = 0.88
+ENOUGH_STRUCTURE = 0.85
 """The share of the best `score` that the chosen k must reach."""
 
 
@@ -41,8 +41,9 @@ class TrajectoryResult:
             (the first rule that they fail; missing if eligible).
         attrition: `rule`, `removed`, `remaining`, `note` (why a rule was set aside, else empty).
         patients: the eligible: `patient_id`, `sex`, `time_zero`, `age`, `age_at_onset` and `duration` (years
-            at time zero; missing where unknown, negative where onset came later), `steps` (the length of
-            the series), `entry` (the step in which their records begin), `died` (within the window), `x` and `y` (on the map).
+            at time zero; missing where unknown, negative where onset came later), `steps` (the length of the
+            series), `entry` (the step in which their records begin), `died` (within the window), `x` and `y`
+            (on the map).
         features: the panel's columns: `name` (in the vocabulary), `role` (`measurement`, `condition` or
             `drug`), `modelled` (false where it only describes the clusters).
         panel: a row per patient and step of follow-up, in the order of `patients`: `patient_id`, `step`,
@@ -54,12 +55,12 @@ class TrajectoryResult:
         traits: what sets a cluster apart, strongest first: `k`, `cluster`, `feature`, `aspect` (`level`,
             `slope`, `bend` or `variability` of a measurement; `share` of a flag), `difference`
             (standardised, against everyone else), `phrase` (such as "rising HbA1c").
-        candidates: a row per k: `k`, `score` (the gain in log likelihood a patient, beyond the null's;
-            after a search, the silhouette in the original variables), `silhouette` (in the latent
+        candidates: a row per k: `k`, `score` (the gain in log likelihood a patient, beyond the null's
+            highest; after a search, the silhouette in the original variables), `silhouette` (in the latent
             space), `separation` (the statistic that the null tests), `null_low`, `null_median` and
-            `null_high` (its range among patients simulated with no groups), `jaccard` (mean over
-            clusters), `agreement` (adjusted Rand index with an independently trained encoder), `verdict`,
-            `reason` (the verdict's grounds, in a sentence).
+            `null_high` (its range among patients simulated with no groups), `jaccard` (mean over clusters),
+            `agreement` (adjusted Rand index with an independently trained encoder), `verdict`, `reason` (the
+            verdict's grounds, in a sentence).
         imputation: error on hidden values, in canonical units: `variable`, `hidden` (count), `model_error`
             and `carried_error` (root mean square; the second carries the last value forward).
         losses: `stratum`, `step`, `training`, `validation`.

@@ -41,7 +41,7 @@ class TrajectorySettings(Section):
     step_months: int = Field(6, ge=1, le=24)
     """The length of a step."""
     variables: tuple[str, ...] | None = None
-    """The measurements that form the clusters. By default the paper's ten, and any that the study declares."""
+    """The measurements that form the clusters: by default the paper's ten, and any declared."""
     conditions: tuple[str, ...] | None = None
     """By default the paper's five, and any that the study declares."""
     drugs: tuple[str, ...] | None = None
@@ -53,7 +53,7 @@ class TrajectorySettings(Section):
     min_variables: int = Field(2, ge=1)
 
     method: Literal["reliability", "published"] = "reliability"
-    """How series enter the network and the kernel: weighted by their reliability, or z-scored as published."""
+    """How series enter the network and the kernel: weighted by reliability, or z-scored as published."""
     network: Network = Network()
     training_steps: int = Field(500, ge=10, le=100_000)
     """The most batches that an encoder trains on, whatever the size of the cohort."""

@@ -51,7 +51,7 @@ def place_short_series(
     partitions: Partitions,
     embed: Callable[[Series], Space],
 ) -> tuple[Partitions, dict[int, Array], State]:
-    """Everyone's labels and confidence by k, and the discriminants. `partitions` labels the `forming` rows."""
+    """Everyone's labels and confidence by k, and the discriminants. `partitions` labels `forming`."""
     labels = {k: np.empty(len(series), np.int8) for k in partitions}
     confidence = {k: np.empty(len(series), np.float32) for k in partitions}
     states = {}
