@@ -39,10 +39,12 @@ def bootstrap_jaccard(
     return {k: np.column_stack(columns) for k, columns in found.items()}
 
 
-def judge(gap: float, null: Array, jaccard: float) -> tuple[Verdict, str]:
+def judge(gap: float, null: Array, jaccard: float, margin: float = 0) -> tuple[Verdict, str]:
     """The verdict and its grounds. `null` holds the gaps among patients simulated with no groups."""
     if gap <= null.max():
         return "none", "These clusters are no more separate than those of simulated patients with no groups."
+    if gap <= null.max() + margin:
+        return "none", "These clusters are hardly more separate than in simulated patients with no groups."
     if gap < NEGLIGIBLE_GAP:
         return "none", "Patients are about as dense on the borders of these clusters as at their centres."
     beyond = f"These clusters are more separate than in any of {len(null)} simulated cohorts with no groups"

@@ -1,0 +1,1 @@
+"""Heterogeneity over time: Gower distances and Ward clusters at each visit."""

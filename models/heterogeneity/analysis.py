@@ -1,0 +1,30 @@
+"""Declares the heterogeneity analysis."""
+
+import pandas as pd
+
+from models.analysis import Analysis, Progress
+from models.heterogeneity.cohort import select_cohort
+from models.heterogeneity.result import HeterogeneityResult
+from models.heterogeneity.settings import PAPER, HeterogeneitySettings
+from records.tables import Records
+
+
+def _screen(records: Records, settings: HeterogeneitySettings) -> pd.DataFrame:
+    return select_cohort(records, settings).attrition
+
+
+def _fit(records: Records, settings: HeterogeneitySettings, progress: Progress) -> HeterogeneityResult:
+    from models.heterogeneity.fit import fit_heterogeneity  # slow to import, and only a fit needs it
+
+    return fit_heterogeneity(records, settings, progress)
+
+
+HETEROGENEITY = Analysis(
+    name="heterogeneity",
+    title="Heterogeneity over time",
+    settings=HeterogeneitySettings,
+    result=HeterogeneityResult,
+    screen=_screen,
+    fit=_fit,
+    presets={"paper": PAPER},
+)

@@ -1,0 +1,127 @@
+"""Who is compared, at which visits, and on what."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array, SkippedError
+from models.attrition import Rule, apply_rules, population_rules, require_patients
+from models.heterogeneity.features import Feature, choose_features
+from models.heterogeneity.settings import HeterogeneitySettings
+from models.heterogeneity.visits import (
+    Matched,
+    circumstances,
+    days,
+    first_days,
+    match_visits,
+    read_series,
+    visit_offsets,
+)
+from records.tables import Records
+
+FEWEST_PATIENTS = 20
+LOW_EGFR, HIGH_ACR = 60, 30
+DESCRIBED = ("egfr", "acr", "smoking")
+"""Read whether or not they enter the distance."""
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Arrays are `[visit, patient]`, over everyone in the records and every visit asked for."""
+
+    features: list[Feature]
+    measured: dict[str, Matched]
+    circumstances: dict[str, Array]
+    time_zero: Array
+    due: Array
+    seen: Array
+    """Eligible, and with enough values to be compared."""
+    excluded: Array
+    attrition: pd.DataFrame
+    notes: list[str]
+
+    def values(self, name: str) -> Array:
+        return self.measured[name].value if name in self.measured else self.circumstances[name]
+
+
+def select_cohort(records: Records, settings: HeterogeneitySettings) -> Cohort:
+    asked, size = choose_features(records, settings), len(records.patients)
+    series = read_series(records, {*(each.name for each in asked), *DESCRIBED}, settings)
+    names = [each.name for each in asked if each.name in series]
+    if not names:
+        wanted = ", ".join(each.variable.label for each in asked)
+        raise SkippedError(f"The records have no measurements of any of these: {wanted}.")
+    time_zero = np.fmin.reduce(
+        [
+            first_days(series[name]["patient"].to_numpy(), series[name]["day"].to_numpy(), size)
+            for name in names
+        ]
+    )
+    due = time_zero + visit_offsets(settings)[:, None]
+    categories = {name for name, each in records.vocabulary.variables.items() if each.kind != "numeric"}
+    measured = {
+        name: match_visits(rows, time_zero, settings, numeric=name not in categories)
+        for name, rows in series.items()
+    }
+    known = circumstances(records, due, settings.washout_days)
+
+    rules = [*population_rules(records), *_kidney_rule(measured, known, settings)]
+    candidates = pd.isna(apply_rules(rules, size)[1])
+    has = np.array([~np.isnan(measured[name].value) for name in names]) & candidates
+    counts = has.sum(axis=(1, 2))
+    # Two patients who each have most of these share at least one, so every pair has a distance.
+    usual = counts >= counts.max() / 2
+    needed = int(usual.sum()) // 2 + 1
+    seen = has[usual].sum(axis=0) >= needed
+    seen &= seen.sum(axis=1, keepdims=True) >= min(FEWEST_PATIENTS, seen.sum(axis=1).max())
+    rules.append(
+        Rule(f"A visit with at least {needed} of the {usual.sum()} usual measurements", seen.any(axis=0))
+    )
+    attrition, excluded = apply_rules(rules, size)
+    require_patients(attrition, FEWEST_PATIENTS)
+    if (most := seen.sum(axis=1).max()) < FEWEST_PATIENTS:
+        raise SkippedError(
+            f"No visit has {FEWEST_PATIENTS} patients with enough measurements: the most is {most}.",
+            attrition,
+        )
+
+    values = known | {name: each.value for name, each in measured.items()}
+    features = [each for each in asked if each.name in values and not np.isnan(values[each.name][seen]).all()]
+    notes = list(_notes([each for each in asked if each not in features], seen, settings))
+    return Cohort(features, measured, known, time_zero, due, seen, excluded, attrition, notes)
+
+
+def _kidney_rule(
+    measured: dict[str, Matched], known: dict[str, Array], settings: HeterogeneitySettings
+) -> Iterator[Rule]:
+    if not settings.kidney_disease:
+        return
+    signs = [known["ckd"][0]] if "ckd" in known else []
+    if egfr := measured.get("egfr"):
+        signs.append(egfr.value[0] < LOW_EGFR)
+    if acr := measured.get("acr"):
+        signs.append(acr.value[0] >= HIGH_ACR)
+    yield Rule(
+        f"Kidney disease at the first visit: diagnosed, eGFR under {LOW_EGFR}, or ACR of {HIGH_ACR} mg/g or more",
+        np.any(signs, axis=0) if signs else None,
+        "kidney diagnoses, eGFR or ACR",
+    )
+
+
+def _notes(absent: list[Feature], seen: Array, settings: HeterogeneitySettings) -> Iterator[str]:
+    if absent:
+        yield f"Not in the records, so not in the distance: {', '.join(each.variable.label for each in absent)}."
+    if empty := [
+        f"{month:g}" for month, any_ in zip(settings.months, seen.any(axis=1), strict=True) if not any_
+    ]:
+        yield f"There is no visit at month {' or '.join(empty)}: fewer than {FEWEST_PATIENTS} patients were measured then."
+
+
+def visit_states(records: Records, cohort: Cohort, window_days: int) -> Array:
+    """Positions in `STATES`. Follow-up that ends before a missed visit's window closes explains it."""
+    later = np.maximum.accumulate(cohort.seen[::-1])[::-1]
+    ended = ~later & (days(records.timeline["end"]) < cohort.due + window_days)
+    reason = records.timeline["end_reason"].to_numpy()
+    return np.select([cohort.seen, ~ended, reason == "death", reason == "exit"], [0, 1, 4, 3], 2)

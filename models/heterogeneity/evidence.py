@@ -1,0 +1,96 @@
+"""Tests one visit's clusters, and chooses their number."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array
+from models.clustering.algorithms import Partitions
+from models.clustering.separation import gaps
+from models.clustering.trust import NEGLIGIBLE_GAP, bootstrap_jaccard, bootstrap_rows, judge
+from models.heterogeneity.features import Metric
+from models.heterogeneity.indices import compare_linkages, hopkins, validity
+from models.heterogeneity.null import simulate_null, smooth
+from models.heterogeneity.settings import HeterogeneitySettings
+from models.heterogeneity.trees import partition
+from records.threads import in_threads
+
+SMOOTHINGS = 2
+# In the null's standard deviations. Merely beating 20 cohorts would give one visit in 21 false groups.
+MARGIN = 2.5
+NEARLY_WIDEST = 0.75
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One visit's rows of the result's tables of the same names."""
+
+    k: int
+    candidates: pd.DataFrame
+    clusterability: pd.DataFrame
+    linkages: pd.DataFrame
+
+
+def weigh_evidence(
+    metric: Metric, values: pd.DataFrame, labels: Partitions, settings: HeterogeneitySettings
+) -> Evidence:
+    gower, rows, ks = metric.gower, metric.transform(values), list(labels)
+    present = [each for each in metric.features if values[each.name].notna().any()]
+    rng = np.random.default_rng(settings.seed)
+
+    def separation(cohort: pd.DataFrame, partitions: Partitions, rng: np.random.Generator) -> Array:
+        found = [gaps(smooth(present, cohort, rng), partitions) for _ in range(SMOOTHINGS)]
+        return np.asarray(np.mean([[each[k][partitions[k]].mean() for k in ks] for each in found], axis=0))
+
+    def by_chance(job: tuple[pd.DataFrame, np.random.Generator]) -> Array:
+        cohort, rng = job
+        rows = metric.transform(cohort.reindex(columns=values.columns))
+        return np.r_[
+            hopkins(gower, rows, rng), separation(cohort, partition(gower, rows, settings.method, ks), rng)
+        ]
+
+    cohorts = simulate_null(present, values, settings.resamples, rng)
+    chance = np.array(list(in_threads(by_chance, zip(cohorts, rng.spawn(len(cohorts)), strict=True))))
+    # The number of clusters is chosen afterwards, so each simulated cohort counts with its best.
+    null = chance[:, 1:].max(axis=1)
+    margin = MARGIN * float(null.std())
+    resamples = bootstrap_rows(len(rows), settings.resamples, settings.seed)
+    stability = bootstrap_jaccard(
+        labels, lambda some: partition(gower, rows[some], settings.method, ks), resamples
+    )
+    gap, jaccard = separation(values, labels, rng), [float(stability[k].mean()) for k in ks]
+    verdicts, reasons = zip(
+        *(judge(one, null, stable, margin) for one, stable in zip(gap, jaccard, strict=True)), strict=True
+    )
+    candidates = validity(gower.condensed(rows), labels).assign(
+        separation=gap,
+        null_low=null.min(),
+        null_median=np.median(null),
+        null_high=null.max(),
+        needed=max(null.max() + margin, NEGLIGIBLE_GAP),
+        jaccard=jaccard,
+        verdict=list(verdicts),
+        reason=list(reasons),
+    )
+    k = settings.k or choose_k(candidates)
+    clusterability = {
+        "patients": len(rows),
+        "hopkins": hopkins(gower, rows, rng),
+        "null_low": chance[:, 0].min(),
+        "null_high": chance[:, 0].max(),
+    }
+    return Evidence(
+        k,
+        candidates,
+        pd.DataFrame([clusterability]),
+        pd.DataFrame(compare_linkages(gower, rows, labels[k], k)),
+    )
+
+
+def choose_k(candidates: pd.DataFrame) -> int:
+    """The highest silhouette. Where any cuts show groups, only those with nearly the widest gap compete,
+    since the silhouette also rewards splitting a real group by a category."""
+    if len(real := candidates[candidates["verdict"] != "none"]):
+        candidates = real[real["separation"] >= NEARLY_WIDEST * real["separation"].max()]
+    return int(candidates["k"].to_numpy()[candidates["silhouette"].fillna(-1).argmax()])

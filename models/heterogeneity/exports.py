@@ -1,0 +1,53 @@
+"""The tables of `diatlas export`, for the whole cohort."""
+
+import numpy as np
+import pandas as pd
+
+from models.heterogeneity.description import EVERYONE, cluster_groups, count_flows, describe
+from models.heterogeneity.panel import Panel
+from models.heterogeneity.response import response_table
+from models.heterogeneity.result import STATES, HeterogeneityResult
+from models.heterogeneity.spread import measure_spread, variable_shares
+
+
+def export_tables(result: HeterogeneityResult) -> dict[str, pd.DataFrame]:
+    panel = Panel(result)
+    labels, everyone, seen = panel.labels(), np.ones(panel.size, bool), panel.seen.ravel()
+    spread, keys = measure_spread(panel, labels, everyone), result.visits[["patient_id", "visit"]]
+    groups = [cluster_groups(each, everyone) for each in labels]
+    flows = count_flows(panel, labels, everyone)
+    states = {-at: state for at, state in enumerate(STATES) if at}
+    response = pd.concat(
+        response_table(panel.visit_rows(visit, among)).assign(visit=visit, cluster=cluster)
+        for visit in panel.visits
+        for cluster, among in groups[visit].items()
+    )
+    response = response[response["patients"] + response["unmeasured"] > 0]
+    descriptions = pd.concat(describe(panel, visit, groups[visit]) for visit in panel.visits)
+    tables = {
+        "patients": result.visits.loc[seen, ["patient_id", "visit", "cluster"]],
+        "cohort": result.cohort.merge(result.patients.drop(columns="draw"), how="left"),
+        "attrition": result.attrition,
+        "visits": result.visits.drop(columns=["cluster", "position"]),
+        "values": keys.join(result.values, rsuffix="_value")[seen],
+        "labels": keys.join(result.labels)[seen],
+        "distances": spread.visits.assign(months=result.design.months),
+        "clusters": spread.clusters,
+        "changes": spread.changes,
+        "shares": variable_shares(panel, everyone),
+        "descriptions": _named(descriptions, ["cluster"], {EVERYONE: "all"}),
+        "response": _named(
+            response.set_index(["visit", "cluster"]).reset_index(), ["cluster"], {EVERYONE: "all"}
+        ),
+        "flows": _named(flows, ["source", "target"], states),
+        "candidates": result.candidates,
+        "clusterability": result.clusterability,
+        "linkages": result.linkages,
+    }
+    return {name: table.reset_index(drop=True) for name, table in tables.items()}
+
+
+def _named(table: pd.DataFrame, columns: list[str], names: dict[int, str]) -> pd.DataFrame:
+    return table.assign(
+        **{name: pd.array([names.get(each, str(each)) for each in table[name]], "str") for name in columns}
+    )

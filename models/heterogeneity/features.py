@@ -1,0 +1,160 @@
+"""The variables that patients are compared on: their types, cut-points and weights."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array, State
+from models.gower import Gower, Kind
+from models.heterogeneity.settings import HeterogeneitySettings
+from records.errors import InputError, nearest
+from records.settings import Section
+from records.tables import Records
+from records.vocabulary.terms import Unit, Variable, Vocabulary
+
+PRESSURE = "mean_arterial_pressure"
+PAPER_NUMBERS = ("hba1c", "bmi", "dbp", "triglycerides", "egfr", "acr")
+# The paper's own cut-points are not at hand, so these are the usual clinical ones.
+PAPER_CUTS: dict[str, tuple[float, ...]] = {
+    "potassium": (3.5, 5.1),
+    PRESSURE: (70, 100),
+    "fasting_glucose": (130,),
+    "glucose": (180,),
+    "crp": (3,),
+}
+# Of what a typical number adds to the mean distance. All of a category's part lies along one split, and only
+# about half of a number's, so at equal parts Ward's tree would still follow the categories.
+CATEGORY_SHARE = 0.5
+_FURTHER = (
+    Variable(name=PRESSURE, label="Mean arterial pressure", units=(Unit(symbol="mmHg", decimals=0),)),
+    Variable(name="age", label="Age", units=(Unit(symbol="years"),)),
+    Variable(name="sex", label="Women", kind="binary"),
+)
+
+
+class Feature(Section):
+    variable: Variable
+    kind: Kind
+    cuts: tuple[float, ...] = ()
+    floor: float | None = None
+    """Where set, the value is taken on a log scale, and anything lower counts as this."""
+    weight: float = 1.0
+
+    @property
+    def name(self) -> str:
+        return self.variable.name
+
+    def scaled(self, values: Array) -> Array:
+        return values if self.floor is None else np.log(np.maximum(values, self.floor))
+
+    def coded(self, values: Array) -> Array:
+        """The values as the distance takes them."""
+        if not self.cuts:
+            return self.scaled(values)
+        return np.where(np.isnan(values), np.nan, np.searchsorted(self.cuts, values, "right"))
+
+
+class Metric:
+    """The distance between patients, on one scale for all visits."""
+
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self.features = features
+        self.gower = Gower(
+            {each.name: each.kind for each in features}, {each.name: each.weight for each in features}
+        )
+
+    def fit(self, values: pd.DataFrame) -> "Metric":
+        self.gower.fit(self._coded(values))
+        return self
+
+    def restore(self, state: State) -> "Metric":
+        self.gower.scales_ = state
+        return self
+
+    def transform(self, values: pd.DataFrame) -> Array:
+        return self.gower.transform(self._coded(values))
+
+    def _coded(self, values: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(
+            {each.name: each.coded(values[each.name].to_numpy(float)) for each in self.features}
+        )
+
+
+def known_variables(vocabulary: Vocabulary) -> dict[str, Variable]:
+    """Everything that can enter the distance."""
+    flags = (*vocabulary.conditions.values(), *vocabulary.drug_classes.values())
+    further = (*_FURTHER, *(Variable(name=term.name, label=term.label, kind="binary") for term in flags))
+    return {each.name: each for each in further} | vocabulary.variables
+
+
+def choose_features(records: Records, settings: HeterogeneitySettings) -> list[Feature]:
+    """Those asked for, whether or not the extract has them."""
+    known, counts = known_variables(records.vocabulary), records.measurements["variable"].value_counts()
+    spare = min("glucose", "fasting_glucose", key=lambda name: counts.get(name, 0))
+    declared = (name for name, variable in known.items() if variable.declared)
+    names = settings.variables or (*PAPER_NUMBERS, *(name for name in PAPER_CUTS if name != spare), *declared)
+    _check_names("variables", names, list(known))
+    for key in ("kinds", "cuts", "weights"):
+        _check_names(key, getattr(settings, key), [*names, *([] if settings.variables else [spare])])
+    return [_feature(known[name], settings) for name in dict.fromkeys(names)]
+
+
+def _check_names(key: str, names: Sequence[str], options: Sequence[str]) -> None:
+    for name in names:
+        if name not in options:
+            among = "" if key == "variables" else ", which is not among its variables"
+            raise InputError(f'heterogeneity.{key} cannot use "{name}"{among}.{nearest(name, options)}')
+
+
+def _feature(variable: Variable, settings: HeterogeneitySettings) -> Feature:
+    name, kind = variable.name, settings.kinds.get(variable.name)
+    if variable.kind != "numeric" and name in settings.cuts:
+        raise InputError(f"heterogeneity.cuts cannot cut {name}, which is {variable.kind} already.")
+    cuts = settings.cuts.get(name, () if kind == "numeric" else PAPER_CUTS.get(name, ()))
+    if variable.kind == "numeric" and not cuts and kind in ("binary", "nominal"):
+        raise InputError(f"To make {name} {kind}, give its cut-points in heterogeneity.cuts.{name}.")
+    usual: Kind = "binary" if len(cuts) == 1 else "nominal" if cuts else variable.kind
+    return Feature(variable=variable, kind=kind or usual, cuts=cuts)
+
+
+def fit_metric(features: Sequence[Feature], values: pd.DataFrame, settings: HeterogeneitySettings) -> Metric:
+    """Settles log scales, ranges, ranks and weights on all visits together."""
+    features = [
+        each.model_copy(update={"floor": _floor(each, values[each.name].to_numpy())}) for each in features
+    ]
+    rows = Metric(features).fit(values).transform(values)
+    usual = {
+        each.name: _mean_difference(column, each.kind) for each, column in zip(features, rows.T, strict=True)
+    }
+    numbers = [
+        usual[each.name] for each in features if each.kind == "numeric" and not each.cuts and usual[each.name]
+    ]
+
+    def weight(feature: Feature) -> float:
+        heavy = (feature.kind != "numeric" or feature.cuts) and usual[feature.name] > 0
+        balanced = (
+            min(1, CATEGORY_SHARE * np.mean(numbers) / usual[feature.name])
+            if settings.balance and numbers and heavy
+            else 1
+        )
+        return settings.weights.get(feature.name, max(round(float(balanced), 2), 0.01))
+
+    return Metric([each.model_copy(update={"weight": weight(each)}) for each in features]).fit(values)
+
+
+def _floor(feature: Feature, values: Array) -> float | None:
+    positive = values[values > 0]
+    if not feature.variable.skewed or (values < 0).any() or not len(positive):
+        return None
+    return float(positive.min() / 2)
+
+
+def _mean_difference(column: Array, kind: Kind) -> float:
+    """Between two patients drawn at random."""
+    levels, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    shares = counts / counts.sum()
+    if kind in ("binary", "nominal"):
+        return float(1 - shares @ shares)
+    below = shares.cumsum()[:-1]
+    return float(2 * (below * (1 - below)) @ np.diff(levels))

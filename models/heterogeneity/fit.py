@@ -1,0 +1,129 @@
+"""From records to the heterogeneity result."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from models.analysis import Array, Progress, Update
+from models.heterogeneity.cohort import DESCRIBED, Cohort, select_cohort, visit_states
+from models.heterogeneity.evidence import weigh_evidence
+from models.heterogeneity.features import fit_metric
+from models.heterogeneity.response import follow_treatment
+from models.heterogeneity.result import STATES, Design, HeterogeneityResult
+from models.heterogeneity.settings import HeterogeneitySettings
+from models.heterogeneity.trees import cluster_visit, match_labels
+from models.heterogeneity.visits import days, diagnosed_on
+from records.tables import DAYS_PER_YEAR, Records
+
+MOST_TESTED = 1_000
+
+
+def fit_heterogeneity(
+    records: Records, settings: HeterogeneitySettings, progress: Progress
+) -> HeterogeneityResult:
+    progress(Update("Matching measurements to visits", 0.0))
+    cohort = select_cohort(records, settings)
+    held, eligible = np.flatnonzero(cohort.seen.any(axis=1)), np.flatnonzero(cohort.seen.any(axis=0))
+    kept = np.ix_(held, eligible)
+    seen, patients = cohort.seen[kept], _patients(records, cohort, held[0], settings.seed).iloc[eligible]
+    names = [
+        *(each.name for each in cohort.features),
+        *(name for name in DESCRIBED if name in cohort.measured),
+    ]
+    values = pd.DataFrame(
+        {name: cohort.values(name)[kept].ravel() for name in [*names, *cohort.circumstances]}
+    )
+    metric = fit_metric(cohort.features, values[seen.ravel()], settings)
+
+    ks = range(2, max(settings.max_k, settings.k or 0) + 1)
+    labels, position = np.full((len(ks), *seen.shape), -1, np.int8), np.full(seen.shape, -1)
+    drawn, trees, evidence = np.argsort(patients["draw"].to_numpy()), [], []
+    with threadpool_limits(1):  # the matrices are small, and the work has threads of its own
+        for visit, here in enumerate(seen):
+            progress(Update(f"Clustering visit {visit + 1} of {len(seen)}", 0.1 + 0.9 * visit / len(seen)))
+            who = drawn[here[drawn]]
+            own = values.iloc[visit * len(eligible) + who]
+            found = cluster_visit(
+                metric.gower, metric.transform(own), settings.tree_patients, settings.method, ks
+            )
+            labels[:, visit, who], position[visit, who] = list(found.labels.values()), found.position
+            tested = {k: each[:MOST_TESTED] for k, each in found.labels.items()}
+            evidence.append(weigh_evidence(metric, own.iloc[:MOST_TESTED], tested, settings))
+            trees.append(found.branches)
+
+    chosen = np.array([labels[ks.index(each.k), visit] for visit, each in enumerate(evidence)])
+    visits = pd.DataFrame(
+        {
+            "patient_id": np.tile(patients["patient_id"], len(held)),
+            "visit": np.arange(len(held)).repeat(len(eligible)),
+            "state": pd.Categorical.from_codes(
+                visit_states(records, cohort, settings.window_days)[kept].ravel(), pd.Index(STATES)
+            ),
+            "cluster": match_labels(chosen).ravel(),
+            "position": position.ravel(),
+        }
+    )
+    treatment = follow_treatment(records, cohort, held, settings)[np.tile(cohort.seen.any(axis=0), len(held))]
+    return HeterogeneityResult(
+        design=Design(
+            months=tuple(settings.months[visit] for visit in held),
+            k=tuple(each.k for each in evidence),
+            method=settings.method,
+            features=tuple(metric.features),
+            declines=(settings.controlled_decline, settings.uncontrolled_decline),
+            notes=(*cohort.notes, *_notes(seen, values[[each.name for each in metric.features]], settings)),
+        ),
+        cohort=pd.DataFrame(
+            {
+                "patient_id": records.patients["patient_id"].astype("str"),
+                "excluded": pd.array(cohort.excluded, "str"),
+            }
+        ),
+        attrition=cohort.attrition,
+        patients=patients.reset_index(drop=True),
+        visits=visits.join(treatment.reset_index(drop=True)),
+        values=values,
+        labels=pd.DataFrame(
+            {f"k{k}": match_labels(each).ravel() for k, each in zip(ks, labels, strict=True)}
+        ),
+        trees=_by_visit(trees),
+        candidates=_by_visit([each.candidates for each in evidence]),
+        clusterability=_by_visit([each.clusterability for each in evidence]),
+        linkages=_by_visit([each.linkages for each in evidence]),
+        model=metric.gower.scales_,
+    )
+
+
+def _patients(records: Records, cohort: Cohort, first: int, seed: int) -> pd.DataFrame:
+    birth, timeline = days(records.patients["birth_date"]), records.timeline
+    onset = np.where(timeline["onset_known"], days(timeline["onset"]), np.nan)
+    hypertension = diagnosed_on(records, "hypertension")
+    # A diagnosis dated to the very first day of the records was only copied in then.
+    hypertension[(hypertension == days(timeline["entry"])) | ~(hypertension <= cohort.due[first])] = np.nan
+    return pd.DataFrame(
+        {
+            "patient_id": records.patients["patient_id"].astype("str"),
+            "time_zero": pd.to_datetime(cohort.time_zero, unit="D").as_unit("s"),
+            "age_at_onset": (onset - birth) / DAYS_PER_YEAR,
+            "age_at_hypertension": (hypertension - birth) / DAYS_PER_YEAR,
+            "duration": np.maximum(cohort.due[first] - onset, 0) / DAYS_PER_YEAR,
+            "draw": np.random.default_rng(seed).permutation(len(birth)),
+        }
+    )
+
+
+def _by_visit(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    return pd.concat(dict(enumerate(tables)), names=["visit"]).reset_index("visit").reset_index(drop=True)
+
+
+def _notes(seen: Array, values: pd.DataFrame, settings: HeterogeneitySettings) -> Iterator[str]:
+    if missing := values[seen.ravel()].isna().to_numpy().mean():
+        share = f"{missing:.0%}" if missing >= 0.01 else "Under 1%"
+        yield f"{share} of values are missing. Two patients are compared on the variables that both have."
+    most = seen.sum(axis=1).max()
+    if most > settings.tree_patients:
+        yield f"A tree is built on a random {settings.tree_patients:,} patients. The others join the nearest cluster."
+    if most > MOST_TESTED:
+        yield f"The indices, the stability and the null use a random {MOST_TESTED:,} patients at each visit."

@@ -1,0 +1,87 @@
+"""Validity indices that need only distances, and so suit mixed data."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.cluster.hierarchy import cophenet
+from scipy.spatial.distance import squareform
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+
+from models.analysis import Array
+from models.clustering.algorithms import Partitions
+from models.gower import Gower
+from models.heterogeneity.trees import cut, grow, partition
+
+LINKAGES = ("ward", "ward_d2", "average", "complete", "single", "pam")
+HOPKINS_PROBES = 300
+
+
+def silhouette(square: Array, labels: Array) -> float:
+    if not 1 < len(np.unique(labels)) < len(labels):
+        return np.nan
+    return float(silhouette_score(square, labels, metric="precomputed"))
+
+
+def validity(distances: Array, partitions: Partitions) -> pd.DataFrame:
+    """A row per k, from condensed distances. `c_index`, `g_plus` and `mcclain` are better when lower."""
+    square, order = squareform(distances), np.argsort(distances)
+    ascending = distances[order]
+    first, second = (side[order] for side in np.triu_indices(len(square), 1))
+    return pd.DataFrame(
+        {"k": k, "silhouette": silhouette(square, labels)}
+        | _by_pairs(ascending, labels[first] == labels[second])
+        for k, labels in partitions.items()
+    ).reindex(columns=["k", "silhouette", "dunn", "point_biserial", "gamma", "c_index", "g_plus", "mcclain"])
+
+
+def _by_pairs(ascending: Array, together: Array) -> dict[str, float]:
+    within, between = ascending[together], ascending[~together]
+    if not len(within) or not len(between) or ascending[0] == ascending[-1]:
+        return {}
+    discordant = np.searchsorted(between, within, "left").sum()
+    concordant = (len(between) - np.searchsorted(between, within, "right")).sum()
+    least, most, pairs = ascending[: len(within)].sum(), ascending[-len(within) :].sum(), len(ascending)
+    return {
+        "dunn": between[0] / within[-1] if within[-1] else np.nan,
+        "point_biserial": (between.mean() - within.mean())
+        * np.sqrt(len(within) * len(between))
+        / pairs
+        / ascending.std(),
+        "gamma": (concordant - discordant) / (concordant + discordant),
+        "c_index": (within.sum() - least) / (most - least),
+        "g_plus": 2 * discordant / (pairs * (pairs - 1)),
+        "mcclain": within.mean() / between.mean(),
+    }
+
+
+def compare_linkages(gower: Gower, rows: Array, chosen: Array, k: int) -> Iterator[dict[str, object]]:
+    """Each method's `k` clusters of these rows, against the `chosen` labels."""
+    distances = gower.condensed(rows)
+    square = squareform(distances)
+    for method in LINKAGES:
+        tree = None if method == "pam" else grow(distances, method)
+        labels = (partition(gower, rows, method, [k]) if tree is None else cut(tree, [k]))[k]
+        with np.errstate(invalid="ignore", divide="ignore"):  # identical patients have no correlation
+            cophenetic = np.nan if tree is None else cophenet(tree, distances)[0]
+        yield {
+            "method": method,
+            "silhouette": silhouette(square, labels),
+            "cophenetic": cophenetic,
+            "largest_share": np.bincount(labels).max() / len(labels),
+            "agreement": adjusted_rand_score(chosen, labels),
+        }
+
+
+def hopkins(gower: Gower, rows: Array, rng: np.random.Generator) -> float:
+    """Hopkins's statistic, with column-permuted patients for its random points: about 0.5 where variables
+    are independent, and towards 1 where patients sit closer together than that."""
+    shuffled = rows.copy()
+    for column in shuffled.T:
+        known = ~np.isnan(column)
+        column[known] = rng.permutation(column[known])
+    probes = np.arange(min(len(rows), HOPKINS_PROBES))
+    distances = np.array([gower.distances(side[probes], rows) for side in (rows, shuffled)])
+    distances[:, probes, probes] = np.inf
+    real, random = distances.min(axis=2).sum(axis=1)
+    return float(random / (real + random)) if real + random else 0.5

@@ -1,0 +1,34 @@
+"""A result as arrays of `[visit, patient]`, from which any part of the cohort can be described."""
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array
+from models.heterogeneity.features import Metric
+from models.heterogeneity.result import STATES, HeterogeneityResult
+
+
+class Panel:
+    def __init__(self, result: HeterogeneityResult) -> None:
+        self.result, self.size = result, len(result.patients)
+        self.visits = range(len(result.design.months))
+        metric = Metric(result.design.features).restore(result.model)
+        self.gower = metric.gower
+        self.rows = metric.transform(result.values).reshape(len(self.visits), self.size, -1)
+        self.states = self.grid(result.visits["state"].cat.codes)
+        self.seen = self.states == STATES.index("seen")
+        self._drawn = np.argsort(result.patients["draw"].to_numpy())
+
+    def grid(self, column: "pd.Series[float]") -> Array:
+        return column.to_numpy().reshape(-1, self.size)
+
+    def labels(self, k: int | None = None) -> Array:
+        """By default, each visit's own number of clusters."""
+        return self.grid(self.result.labels[f"k{k}"] if k else self.result.visits["cluster"])
+
+    def sample(self, among: Array, most: int) -> Array:
+        """The same random patients whenever it is asked."""
+        return self._drawn[among[self._drawn]][:most]
+
+    def visit_rows(self, visit: int, among: Array) -> pd.DataFrame:
+        return self.result.visits.iloc[visit * self.size + np.flatnonzero(among)]

@@ -1,0 +1,127 @@
+"""Ward's tree of one visit, its cuts, and the places in it of patients who were not sampled."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from kmedoids import fasterpam
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import squareform
+
+from models.analysis import Array
+from models.clustering.algorithms import Partitions
+from models.clustering.trust import overlaps
+from models.gower import Gower
+from models.heterogeneity.settings import Method
+
+_BLOCK = 400
+
+
+def grow(distances: Array, method: str) -> Array:
+    """SciPy's linkage from condensed distances. Ward needs Euclidean ones, which the roots of Gower's are."""
+    if method == "ward":
+        return np.asarray(linkage(np.sqrt(distances), "ward"))
+    return np.asarray(linkage(distances, "ward" if method == "ward_d2" else method))
+
+
+def cut(tree: Array, ks: Iterable[int]) -> Partitions:
+    """Clusters are numbered from left to right. SciPy's `cut_tree` takes quadratic time."""
+    position = np.argsort(leaves_list(tree))
+    splits = branches(tree)["split"].to_numpy()[::-1]
+    return {k: np.searchsorted(np.sort(splits[: k - 1]), position, "right") for k in ks}
+
+
+def branches(tree: Array) -> pd.DataFrame:
+    """A row per merge, lowest first: it joins the leaves from `start` to `split` with those up to `end`."""
+    leaves = len(tree) + 1
+    sizes = np.r_[np.ones(leaves), tree[:, 3]].astype(int)
+    children, starts, size = tree[:, :2].astype(int), [0] * len(sizes), sizes.tolist()
+    for node, (left, right) in reversed(list(enumerate(children.tolist(), leaves))):
+        starts[left], starts[right] = starts[node], starts[node] + size[left]
+    start = np.array(starts[leaves:])
+    return pd.DataFrame(
+        {
+            "start": start,
+            "split": start + sizes[children[:, 0]],
+            "end": start + sizes[leaves:],
+            "height": tree[:, 2],
+        }
+    )
+
+
+def medoids(distances: Array, ks: Iterable[int]) -> dict[int, Array]:
+    square = squareform(distances.astype(np.float32))
+    return {k: fasterpam(square, k, random_state=0, n_cpu=1).medoids.astype(int) for k in ks}
+
+
+def partition(gower: Gower, rows: Array, method: str, ks: Iterable[int]) -> Partitions:
+    distances = gower.condensed(rows)
+    if method == "pam":
+        return {k: _nearest(gower, rows, rows[centres]) for k, centres in medoids(distances, ks).items()}
+    return cut(grow(distances, method), ks)
+
+
+def _nearest(gower: Gower, rows: Array, centres: Array) -> Array:
+    return np.asarray(gower.distances(centres, rows).argmin(axis=0))
+
+
+@dataclass(frozen=True)
+class Clustering:
+    branches: pd.DataFrame
+    position: Array
+    """Each patient's leaf, counted from the left."""
+    labels: Partitions
+
+
+def cluster_visit(gower: Gower, rows: Array, sampled: int, method: Method, ks: range) -> Clustering:
+    """The first `sampled` rows make the tree. With PAM it serves only to order the heatmap."""
+    sample = rows[:sampled]
+    distances = gower.condensed(sample)
+    tree = grow(distances, "ward" if method == "pam" else method)
+    order = leaves_list(tree)
+    cuts = {k: labels[order] for k, labels in cut(tree, ks).items()}
+    position = np.r_[np.argsort(order), _place(gower, rows[sampled:], sample[order], cuts[ks[-1]], method)]
+    if method == "pam":
+        labels = {k: _nearest(gower, rows, sample[centres]) for k, centres in medoids(distances, ks).items()}
+    else:
+        labels = {k: found[position] for k, found in cuts.items()}
+    return Clustering(branches(tree), position, labels)
+
+
+def _place(gower: Gower, rows: Array, leaves: Array, finest: Array, method: Method) -> Array:
+    """Each row joins the nearest centre of the finest cut, beside its nearest leaf there."""
+    placed = np.empty(len(rows), int)
+    starts, sizes = np.flatnonzero(np.diff(finest, prepend=-1)), np.bincount(finest)
+    power = 2 if method == "ward_d2" else 1
+    # The squared distance to a centre is the mean to its members, less half the mean among them.
+    spreads = [
+        (gower.condensed(members) ** power).sum() / len(members) ** 2
+        for members in np.split(leaves, starts[1:])
+    ]
+    for first in range(0, len(rows), _BLOCK):
+        distances = gower.distances(rows[first : first + _BLOCK], leaves)
+        distances **= power
+        cluster = (np.add.reduceat(distances, starts, axis=1) / sizes - spreads).argmin(axis=1)
+        for each, (start, size) in enumerate(zip(starts, sizes, strict=True)):
+            joining = np.flatnonzero(cluster == each)
+            placed[first + joining] = start + distances[joining, start : start + size].argmin(axis=1)
+    return placed
+
+
+def match_labels(labels: Array) -> Array:
+    """Renumbers `[visit, patient]`: by size at the first visit, and then so that as many as possible keep the
+    label that they last had. -1 is a patient who was not seen."""
+    matched, last = labels.copy(), np.full(labels.shape[1], -1)
+    for visit, own in enumerate(labels):
+        seen, width = own >= 0, int(max(own.max(), last.max())) + 1
+        own = np.argsort(np.argsort(-np.bincount(own[seen]), kind="stable"))[own]
+        both = seen & (last >= 0)
+        shared = overlaps(own[both], last[both], width) if both.any() else np.eye(width)
+        # Where overlap leaves a choice, the larger cluster takes the earlier label.
+        tie_break = np.outer(np.arange(width, 0, -1), np.arange(width, 0, -1)) / (2 * width**3)
+        count = own[seen].max() + 1
+        renamed = linear_sum_assignment((shared + tie_break)[:count], maximize=True)[1]
+        matched[visit, seen] = last[seen] = renamed[own[seen]]
+    return matched
