@@ -13,7 +13,10 @@ from records.settings import Section
 class Question(Section):
     """Something that only the owner of the data can say. Setting `key` in the study file answers it."""
 
-    kind: Literal["table", "column", "unit", "value", "date_order", "date_numbers", "decimal", "system"]
+    kind: Literal[
+        "table", "column", "unit", "value", "date_order", "date_numbers", "decimal", "system",
+        "patient", "time_zone",
+    ]  # fmt: skip
     file: str
     column: str = ""
     text: str
@@ -23,7 +26,7 @@ class Question(Section):
     key: tuple[str, ...]
     """The path to the setting, as in `("tables", "labs.csv", "units", "acr")`."""
     choices: dict[str, str]
-    """Each value that the setting can take, with its label."""
+    """Each value that the setting can take, with its label. With none, it takes any text."""
     blocking: bool = False
     """Nothing can be read until it is answered. Otherwise the rows or the column are left out."""
 
@@ -36,7 +39,8 @@ class Question(Section):
         place = f"{self.file}, column {self.column}" if self.column else self.file
         choices = [_quote(choice) for choice in self.choices]
         listed = ", ".join(choices[:8]) + (", …" if len(choices) > 8 else "")
-        return f"{place}: {self.text} In the study file, set {self.setting} to one of: {listed}."
+        wanted = f"one of: {listed}" if choices else f"the {self.kind}'s id"
+        return f"{place}: {self.text} In the study file, set {self.setting} to {wanted}."
 
 
 def _quote(text: str) -> str:

@@ -30,6 +30,7 @@ class RawTable:
         headers: what the source calls each column, where that differs.
         register: whether these patients are all there are, so that any other id is an unknown patient.
         warnings: sentences for the quality report.
+        date_order: where the source itself shows it.
     """
 
     kind: Kind
@@ -38,3 +39,4 @@ class RawTable:
     headers: Mapping[str, str] = field(default_factory=dict)
     register: bool = True
     warnings: tuple[str, ...] = ()
+    date_order: str | None = None

@@ -1,8 +1,8 @@
 """From files, or tables in memory, to `Records` and their quality report."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
@@ -10,10 +10,12 @@ from records.cleaning.ledger import Ledger
 from records.cleaning.numbers import yes_or_no
 from records.cleaning.tidy import clean
 from records.derived import with_derived
+from records.devices.files import DeviceFile, device_files, nightscout_files, read_devices
+from records.devices.shanghai import is_summary, read_summary
 from records.errors import InputError, nearest
 from records.exposure import build_exposure
 from records.formats import read_format
-from records.plain.layout import lay_out
+from records.plain.layout import holds_sensor_glucose, lay_out
 from records.plain.splitting import split
 from records.plain.synonyms import ROLES
 from records.profile import assess_quality
@@ -37,6 +39,8 @@ _NO_STUDY = DataStudy()
 class Reading:
     records: Records
     quality: Quality
+    from_devices: bool = False
+    """Some of the files are devices' exports, and may be named after people."""
 
 
 def read_records(path: Path, study: DataStudy = _NO_STUDY, study_folder: Path | None = None) -> Reading:
@@ -51,22 +55,26 @@ def read_records(path: Path, study: DataStudy = _NO_STUDY, study_folder: Path | 
         id_file = find_id_file(study.cohort.id_file, files, [study_folder] if study_folder else [])
         files, listed = [file for file in files if file is not id_file], read_ids(id_file)
     matchers, ledger = Matchers(study.vocabulary()), Ledger()
-    tables = _open(files, study, ledger)
-    if standard := read_format(files, tables):
-        source_format, raws = standard[0], list(standard[1])
-    elif tables:
-        source_format, raws = PLAIN, None
-    else:
+    tables, devices = _open(files, study, ledger)
+    taken = {str(device.path) for device in devices}
+    others = [file for file in files if PurePosixPath(file.name).as_posix() not in taken]
+    sensors = [table for table in tables if holds_sensor_glucose(table, study.table(table.file), matchers)]
+    formats, raws = [PLAIN] * bool(tables), []
+    if standard := read_format(others, [table for table in tables if table not in sensors]):
+        formats, raws, tables = [standard[0]], list(standard[1]), sensors
+    elif not tables and not devices:
         which = files[0].name if len(files) == 1 else "every file"
         raise InputError(
             f"There is nothing to read: {which} is empty, ignored, "
-            "or not CSV, TSV, Parquet, a workbook or FHIR."
+            "or not CSV, TSV, Parquet, a workbook, FHIR or a glucose sensor's export."
         )
-    _check_sections(
-        study, [*(f.name for f in files if is_table(f.name)), *(each.file for each in raws or tables)], ledger
-    )
-    raws = _plain(tables, study, matchers, ledger) if raws is None else raws
-    return _read(source_format, raws, study, matchers, ledger, listed)
+    raws += _plain(tables, study, matchers, ledger)
+    makes, worn = read_devices(devices, raws, study, ledger)
+    raws += worn
+    named = [*(f.name for f in files if is_table(f.name)), *(each.file for each in (*raws, *tables))]
+    _check_sections(study, named, ledger)
+    reading = _read(", ".join(formats + makes), raws, study, matchers, ledger, listed)
+    return replace(reading, from_devices=bool(devices))
 
 
 def records_from_frames(tables: Mapping[str, pd.DataFrame], study: DataStudy = _NO_STUDY) -> Reading:
@@ -78,16 +86,22 @@ def records_from_frames(tables: Mapping[str, pd.DataFrame], study: DataStudy = _
     return _read(PLAIN, raws, study, matchers, ledger, None)
 
 
-def _open(files: Sequence[Member], study: DataStudy, ledger: Ledger) -> list[Table]:
+def _open(files: Sequence[Member], study: DataStudy, ledger: Ledger) -> tuple[list[Table], list[DeviceFile]]:
     tables: list[Table] = []
+    devices: list[DeviceFile] = []
 
     def open_file(file: Member) -> None:
-        tables.extend(open_tables(file.name, file.open, study.table(file.name).encoding))
+        settings, opened = study.table(file.name), []
+        found = [] if settings.kind else nightscout_files(file, settings.encoding)
+        if not found and is_table(file.name):
+            opened = open_tables(file.name, file.open, settings.encoding)
+            found = [] if settings.kind else device_files(file, opened)
+        devices.extend(found)
+        tables.extend([] if found else opened)
 
-    wanted = [file for file in files if is_table(file.name) and study.table(file.name).kind != "ignore"]
-    _each(open_file, wanted)
+    _each(open_file, [file for file in files if study.table(file.name).kind != "ignore"])
     ledger.warnings += [f"{table.file} is empty." for table in tables if not table.columns]
-    return [table for table in tables if table.columns]
+    return [table for table in tables if table.columns], devices
 
 
 def _plain(tables: Sequence[Table], study: DataStudy, matchers: Matchers, ledger: Ledger) -> list[RawTable]:
@@ -95,14 +109,12 @@ def _plain(tables: Sequence[Table], study: DataStudy, matchers: Matchers, ledger
 
     def read(table: Table) -> None:
         settings = study.table(table.file)
-        if layout := lay_out(table, settings, matchers, ledger):
+        if is_summary(table) and not settings.kind:
+            raws.extend(read_summary(table))
+        elif layout := lay_out(table, settings, matchers, ledger):
             raws.extend(split(table, layout, settings, matchers, ledger))
 
     _each(read, tables)
-    if not raws and ledger.questions:
-        raise OpenQuestionsError(
-            [each.model_copy(update={"blocking": True}) for each in ledger.questions.values()]
-        )
     return raws
 
 
@@ -140,6 +152,10 @@ def _read(
     ledger: Ledger,
     listed: list[str] | None,
 ) -> Reading:
+    if not raws and ledger.questions:
+        raise OpenQuestionsError(
+            [each.model_copy(update={"blocking": True}) for each in ledger.questions.values()]
+        )
     tables, sources = clean(raws, study, matchers, ledger)
     if any(question.blocking for question in ledger.questions.values()):
         raise OpenQuestionsError(list(ledger.questions.values()))

@@ -5,9 +5,11 @@ from datetime import date
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal, Self
+from zoneinfo import available_timezones
 
 from pydantic import ConfigDict, Field, StringConstraints, ValidationError, field_validator, model_validator
 
+from records.errors import nearest
 from records.settings import Section
 from records.vocabulary.standard import standard_vocabulary
 from records.vocabulary.terms import Codes, Unit, Vocabulary
@@ -150,12 +152,33 @@ class CohortSettings(Section):
     """A list of ids, one to a line, in the data folder or the study file's own."""
 
 
+class DeviceSettings(Section):
+    """`[devices]`: whose each glucose sensor's export is, and where it was worn."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    patients: dict[str, str] = Field(default_factory=dict)
+    """Each file's code, as the quality report gives it, with its patient's id."""
+    ids_from: Literal["file_name", "folder"] | None = None
+    """The files, or their folders, are named by patient id, and those names may be stored."""
+    time_zone: str | None = None
+    """As in `Europe/Madrid`, for exports whose times are UTC."""
+
+    @field_validator("time_zone")
+    @classmethod
+    def _is_a_zone(cls, name: str | None) -> str | None:
+        if name is not None and name not in (zones := available_timezones()):
+            raise ValueError(f"{name} is not a time zone such as Europe/Madrid.{nearest(name, zones)}")
+        return name
+
+
 class DataStudy(Section):
     reading: ReadingSettings = ReadingSettings()
     tables: dict[str, TableSettings] = Field(default_factory=dict)
     variables: dict[Name, VariableSettings] = Field(default_factory=dict)
     drug_classes: dict[Name, DrugClassSettings] = Field(default_factory=dict)
     conditions: dict[Name, ConditionSettings] = Field(default_factory=dict)
+    devices: DeviceSettings = DeviceSettings()
     timeline: TimelineSettings = TimelineSettings()
     cohort: CohortSettings = CohortSettings()
 

@@ -10,6 +10,8 @@ from records.vocabulary.terms import Vocabulary
 DAYS_PER_YEAR = 365.25
 DAY = np.timedelta64(86400, "s")
 NO_DATE = np.datetime64("NaT", "s")
+UNZONED = "time zone unknown"
+"""The `recording` of sensor readings whose times are UTC, not local."""
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,10 @@ def build_timeline(
     if selected:  # with no diagnosis to go by, an earlier drug may have been for diabetes after all
         known &= ~(first_drug < onset) | (onset == diagnosed)
 
-    end, reason = _ends(patients, [*events, diagnoses], settings, sentences)
+    # A sensor worn after the health records stop does not show that they go on.
+    clinical = [*events[:2], diagnoses]
+    end, reason = _ends(patients, clinical if any(map(len, clinical)) else events, settings, sentences)
+    end = np.where((reason == 2) & (entry > end), np.fmax(end, _first(events[2][::-1], size)), end)
     columns = {
         "patient_id": patients["patient_id"],
         "entry": entry,

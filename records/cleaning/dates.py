@@ -30,7 +30,7 @@ class Calendar:
         self._spelt: dict[int, SpeltDates] = {}
         columns = [(rows, name) for rows in tables for name in DATE_COLUMNS if rows.has(name)]
         settings = tables[0].settings
-        self._order = settings.date_order or self._evident_order(columns)
+        self._order = settings.date_order or tables[0].raw.date_order or self._evident_order(columns)
         self._epoch = settings.date_numbers or self._evident_epoch(columns)
 
     def read(self, rows: Rows, name: str, *, clock: bool = False) -> Array:
@@ -99,6 +99,11 @@ class Calendar:
         ahead, behind = (fits[best] & ~fits).sum(axis=1), (fits & ~fits[best]).sum(axis=1)
         if (same | (ahead > 20 * behind)).all():
             return orders[best]
+        if any(rows.raw.kind == "cgm" for rows, _ in columns) and not behind.any():
+            # Only in the right order does a sensor run on through midnight.
+            steady = (np.diff(np.sort(readings), axis=1) <= np.timedelta64(30, "m")).sum(axis=1)
+            if np.count_nonzero(steady == steady.max()) == 1:
+                return orders[steady.argmax()]
         rows, name = next((rows, name) for rows, name in columns if self._parts(rows[name]).unordered.any())
         problem = (
             "Some dates fit only one order, and some only another"

@@ -1,4 +1,4 @@
-"""Measurements, and sensor glucose, as numbers in canonical units."""
+"""Measurements as numbers in canonical units."""
 
 import re
 from dataclasses import replace
@@ -25,7 +25,6 @@ from records.vocabulary.matching import VariableMatch, VariableMatcher
 from records.vocabulary.terms import Variable, Vocabulary
 
 _ALSO_IN_URINE = ("glucose", "creatinine", "potassium")
-_SENSOR_LIMITS = {"low": (40.0, -1), "lo": (40.0, -1), "high": (400.0, 1), "hi": (400.0, 1)}
 
 
 def read_measurements(
@@ -62,30 +61,6 @@ def read_measurements(
     return pd.DataFrame(
         columns | {"code": coded.text(coded.codes), "converted": rows.converted_units}, copy=False
     ), diastolic
-
-
-def read_sensor_glucose(rows: Rows, vocabulary: Vocabulary) -> pd.DataFrame:
-    """Below 20 mg/dL a sensor's numbers are error codes."""
-    variable = vocabulary.variables["glucose"].model_copy(
-        update={"label": "Sensor glucose", "plausible": (20, 700)}
-    )
-    numbers = read_numbers(rows, "glucose")
-    limits = [_SENSOR_LIMITS.get(text.casefold(), (np.nan, 0)) for text in texts_of(rows["glucose"])]
-    limit = spread([each[0] for each in limits], rows["glucose"], np.nan, float)
-    beyond = spread([each[1] for each in limits], rows["glucose"], 0, np.int8)
-    rows.set_aside(np.isnan(numbers.value) & (beyond == 0), "glucose", "not a number")
-    rows.convert(beyond != 0, "glucose", "beyond the sensor's range; taken as its limit, and flagged")
-    at, value = np.flatnonzero(rows.kept & (beyond == 0)), np.where(beyond != 0, limit, numbers.value)
-    unit = re.search(r"(mg|mmol).?d?l", rows.header("glucose"), re.IGNORECASE)
-    implied = constant(unit and unit[0], rows.raw.rows.index)
-    value[at] = to_canonical(rows, "glucose", at, value[at], variable, numbers.suffix, implied)
-    columns = {
-        "glucose": value,
-        "recording": rows["recording"].array,
-        "censored": np.where(beyond != 0, beyond, read_censoring(rows, numbers)),
-        "meal": is_filled(rows["meal"]) & (yes_or_no(rows["meal"]) != 0),
-    }
-    return pd.DataFrame(columns, copy=False)
 
 
 def _contradicted(rows: Rows, coded: Coded[VariableMatch | None]) -> Array:

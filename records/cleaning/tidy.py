@@ -12,9 +12,10 @@ from records.cleaning.diagnoses import read_diagnoses
 from records.cleaning.events import join_events
 from records.cleaning.ids import identify, register
 from records.cleaning.ledger import Ledger, Rows
-from records.cleaning.measurements import read_measurements, read_sensor_glucose
+from records.cleaning.measurements import read_measurements
 from records.cleaning.medications import read_medications
 from records.cleaning.patients import read_patients
+from records.cleaning.sensor import read_sensor_glucose
 from records.raw import Kind, RawTable
 from records.reader.cells import Array, categorical, codes_of, texts_of
 from records.study import DataStudy
@@ -82,7 +83,7 @@ def _read_events(
         case "medications":
             frame = read_medications(rows, calendar, date, matchers.drugs)
         case _:
-            frame = read_sensor_glucose(rows, matchers.vocabulary)
+            frame = read_sensor_glucose(rows, matchers.vocabulary, patient, date)
     frame = pd.DataFrame({"patient_id": patient, when: date, **dict(frame.items())}, copy=False)
     return [(rows, frame), *(_read_events(more, ids, calendar, matchers) if more else [])]
 

@@ -24,6 +24,7 @@ LAYOUTS = {
     "cgm": "Sensor glucose",
     "ignore": "Not needed",
 }
+_SENSOR_ONLY = ("gl", "sgv", "cgm", "sensorglucose")
 _NEEDED = {
     "patient_id": "the patient's id",
     "date": "the date",
@@ -99,6 +100,10 @@ def lay_out(table: Table, settings: TableSettings, matchers: Matchers, ledger: L
     )
 
 
+def holds_sensor_glucose(table: Table, settings: TableSettings, matchers: Matchers) -> bool:
+    return (settings.kind or _kind(table, {}, table.columns, matchers)) == "cgm"
+
+
 def _recognised(
     kind: str, free: Sequence[str], stated: dict[str, str], wanted: Sequence[str]
 ) -> tuple[dict[str, str], dict[str, list[str]]]:
@@ -136,6 +141,9 @@ def _kind(table: Table, stated: dict[str, str], free: Sequence[str], matchers: M
     is_long = has("measurements", "value") and bool(
         has("measurements", "variable", "name") or matchers.variable(table.name)
     )
+    clocked = any(header_key(header) in ("time", "timestamp") for header in free)
+    if has_id and clocked and any(header_key(header) in _SENSOR_ONLY for header in free):
+        return "cgm"
     named = _named_kind(table)
     if named == "measurements" and terms and not is_long:
         return "visits"
@@ -143,7 +151,6 @@ def _kind(table: Table, stated: dict[str, str], free: Sequence[str], matchers: M
     trusted = has_id or bool(stated) or table.name in TABLE_WORDS.get(named or "", "").split()
     if named and trusted and not (named == "patients" and (is_long or (terms and dated))):
         return named
-    clocked = any(header_key(header) in ("time", "timestamp") for header in free)
     fitting = {
         "measurements": is_long and (has_id or dated),
         "cgm": has_id and terms == {"glucose"} and clocked,
