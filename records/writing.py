@@ -83,13 +83,12 @@ def _texts(column: Column) -> tuple[Any, pa.Array]:
         distinct = distinct.astype(distinct.categories.dtype)
     if isinstance(distinct, pd.DatetimeIndex):
         is_daily = (distinct == distinct.normalize()).all() and column.name != "time"
-        texts = pa.array(
-            np.datetime_as_string(distinct.tz_localize(None).to_numpy(), unit="D" if is_daily else "s")
+        moments = (
+            distinct.tz_localize(None).to_numpy().astype("datetime64[D]" if is_daily else "datetime64[s]")
         )
+        texts = pc.replace_substring(pa.array(moments).cast(pa.string()), " ", "T")
     elif pd.api.types.is_numeric_dtype(distinct):
-        texts = pa.array(distinct.astype(int) if pd.api.types.is_bool_dtype(distinct) else distinct).cast(
-            pa.string()
-        )
+        texts = pa.array(distinct.to_numpy(int if pd.api.types.is_bool_dtype(distinct) else None))
     else:
         cells = [str(int(cell) if isinstance(cell, bool | np.bool_) else cell) for cell in distinct.tolist()]
         texts = _escaped(pa.array(cells, pa.string()))

@@ -9,6 +9,7 @@ from records.cleaning.date_spellings import SpeltDates, take_apart
 from records.cleaning.ledger import Rows
 from records.cleaning.numbers import is_filled, read_plain_numbers
 from records.reader.cells import Array, Column, arrow_texts, spread
+from records.reader.shortening import EXACT
 from records.tables import DAY, DAYS_PER_YEAR, NO_DATE
 
 DAY_ZERO = date(2000, 1, 1)
@@ -60,9 +61,10 @@ class Calendar:
         ):
             if (these & read).any():
                 rows.convert(spread(these & read, column, False), name, reason)
-        return spread(
-            dates if clock else dates.astype("datetime64[D]").astype(NO_DATE.dtype), column, NO_DATE
-        )
+        dates = spread(dates if clock else dates.astype(days.dtype).astype(NO_DATE.dtype), column, NO_DATE)
+        if rows.has(name + EXACT):
+            dates += np.nan_to_num(rows.raw.rows[name + EXACT].to_numpy()).astype(int)
+        return dates
 
     def read_optional(self, rows: Rows, name: str) -> Array:
         dates = self.read(rows, name)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from records.cleaning.ledger import Rows, used
 from records.reader.cells import Array, Column, arrow_texts, categorical, narrowest, spread, texts_of
+from records.reader.shortening import EXACT
 
 _YES = {"1", "1.0", "y", "yes", "t", "true", "x", "present", "positive", "ja", "si", "sí", "oui"}
 _NO = {"0", "0.0", "n", "no", "f", "false", "absent", "negative", "none", "nee", "nein", "non"}
@@ -113,8 +114,12 @@ def read_numbers(rows: Rows, name: str, which: Array | None = None) -> Numbers:
             text=text,
         )
     codes, suffixes = pd.factorize(spelt.suffix)
+    value = spread(spelt.value, column, np.nan)
+    if rows.has(name + EXACT):
+        exact = rows.raw.rows[name + EXACT].to_numpy()
+        np.copyto(value, exact, where=~np.isnan(exact))
     return Numbers(
-        spread(spelt.value, column, np.nan),
+        value,
         spread(spelt.censored, column, 0),
         pd.Series(categorical(spread(codes, column, -1, narrowest(len(suffixes))), suffixes)),
     )

@@ -13,7 +13,8 @@ from records.plain.layout import Layout
 from records.plain.synonyms import ROLES
 from records.quality import Question
 from records.raw import Kind, RawTable
-from records.reader.cells import Array, Column, constant, spread, texts_of
+from records.reader.cells import Array, Column, constant, header_key, spread, texts_of
+from records.reader.shortening import EXACT, Shortening
 from records.reader.table import SET_ASIDE, Table
 from records.study import TableSettings
 from records.vocabulary.codes import system_of
@@ -22,6 +23,7 @@ from records.vocabulary.units import unit_key, unit_positions
 
 _PERSON = {*ROLES["patients"], "follow_up", "follow_up_date", "status"} - {"patient_id"}
 _DATE_LIKE = re.compile(r"\d+[-/.]\w+[-/.]\d+.*|.*\b(19|20)\d\d\b.*")
+_SHORTENINGS: dict[str, Shortening] = {"value": "number", "glucose": "number", "date": "day", "time": "time"}
 _MOST_QUESTIONS = 100
 
 
@@ -31,15 +33,19 @@ def split(
     unread = [
         h for h in table.columns if h in layout.guessed and h not in layout.roles and layout.kind == "visits"
     ]
-    cutter = _Cutter(
-        table, layout, settings, matchers, table.read([*layout.roles, *unread[:_MOST_QUESTIONS]])
-    )
+    shorten: dict[str, Shortening] = {}
+    for header, role in layout.roles.items():
+        how = "number" if role in matchers.vocabulary.variables else _SHORTENINGS.get(role)
+        if how and header_key(header) not in map(header_key, settings.values):
+            shorten[header] = how
+    frame = table.read([*layout.roles, *unread[:_MOST_QUESTIONS]], shorten=shorten)
+    cutter = _Cutter(table, layout, settings, matchers, frame)
     raws = [*cutter.long(), *cutter.wide(), *cutter.patients()]
     ledger.columns += [(table.file, header, cutter.roles.get(header, "")) for header in table.columns]
     choices = {"ignore": "Not needed", "filter": "A filter of patients", "drug": "Drug codes or names"}
     choices |= {"diagnosis": "Diagnosis codes", "date": "The date", "offset": "Days from the start"}
     choices |= {role: role.replace("_", " ").capitalize() for role in ROLES["patients"]} | matchers.terms
-    for header in cutter.frame.columns.difference([*cutter.roles, SET_ASIDE], sort=False):
+    for header in (header for header in table.columns if header in frame and header not in cutter.roles):
         if cells := preview(texts_of(cutter.frame[header])):
             text, key = (
                 "This column is not recognised, so it is not read. What is it?",
@@ -177,6 +183,8 @@ class _Cutter:
         register: bool = True,
     ) -> RawTable:
         columns = {name: self.frame[header] for name, header in (headers | {SET_ASIDE: SET_ASIDE}).items()}
+        exact = {name: header + EXACT for name, header in headers.items() if name in _SHORTENINGS}
+        columns |= {name + EXACT: self.frame[own] for name, own in exact.items() if own in self.frame}
         rows = pd.DataFrame(
             columns | {name: constant(text, self.frame.index) for name, text in made.items()}, copy=False
         )

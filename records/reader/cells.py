@@ -29,7 +29,7 @@ def as_text(column: Column) -> Column:
     """Any column as a categorical of trimmed text, in which blank is missing."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, distinct = codes_of(column), column.cat.categories
-        if distinct.dtype == "str" and _merged(arrow_texts(column))[1].equals(distinct):
+        if distinct.dtype == "str" and _trimmed(arrow_texts(column)).equals(arrow_texts(column)):
             return column
     else:
         codes, distinct = pd.factorize(column)
@@ -46,7 +46,7 @@ def recode(column: Column, change: Callable[[str], Any] | Mapping[str, Any]) -> 
 
 def from_blocks(blocks: Sequence[tuple[Array, pa.Array]]) -> pd.Categorical:
     """One column of text from its blocks: each a list of values, and every row's position in it or -1."""
-    values = [_strings(values) for _, values in blocks]
+    values = [as_strings(values) for _, values in blocks]
     positions, texts = _merged(pa.concat_arrays([*values, pa.array([], pa.string())]))
     codes = np.empty(sum(len(block) for block, _ in blocks), narrowest(len(texts)))
     row = first = 0
@@ -105,7 +105,7 @@ def _whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:
 
 
 def _categorical(codes: Array, values: pa.Array) -> pd.Categorical:
-    positions, texts = _merged(_strings(values))
+    positions, texts = _merged(as_strings(values))
     return categorical(
         codes if len(texts) == len(values) else np.append(positions, -1).astype(codes.dtype)[codes], texts
     )
@@ -113,15 +113,19 @@ def _categorical(codes: Array, values: pa.Array) -> pd.Categorical:
 
 def _merged(texts: pa.Array) -> tuple[Array, pd.Index]:
     """Each text's position among the distinct ones, once they are trimmed. A blank one has -1."""
-    texts = pc.utf8_trim(texts, _PADDING)
-    if any(pc.any(pc.starts_with(texts, mark)).as_py() for mark in "'\"="):
-        # How spreadsheets are told that a cell is text, and quotes that a space before them hid.
-        texts = pc.replace_substring_regex(texts, r"""(?s)^'([=+@-].*)$|^=?"([^"]*)"$""", r"\1\2")
-    merged = pc.if_else(pc.equal(texts, ""), None, texts).dictionary_encode()
+    merged = _trimmed(texts).dictionary_encode()
     return merged.indices.fill_null(-1).to_numpy(), pd.Index(pd.array(merged.dictionary, dtype="str"))
 
 
-def _strings(values: pa.Array) -> pa.Array:
+def _trimmed(texts: pa.Array) -> pa.Array:
+    texts = pc.utf8_trim(texts, _PADDING)
+    if pc.any(pc.match_substring_regex(texts, "^['\"=]")).as_py():
+        # How spreadsheets are told that a cell is text, and quotes that a space before them hid.
+        texts = pc.replace_substring_regex(texts, r"""(?s)^'([=+@-].*)$|^=?"([^"]*)"$""", r"\1\2")
+    return pc.if_else(pc.equal(texts, ""), None, texts)
+
+
+def as_strings(values: pa.Array) -> pa.Array:
     if not pa.types.is_floating(values.type):
         return values.cast(pa.string())
     # Ids often arrive as floats, and must not turn into 1e+15.

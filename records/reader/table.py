@@ -1,8 +1,9 @@
 """What a table offers, whatever kind of file it is in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
 from typing import IO, Any
 
 import numpy as np
@@ -10,13 +11,13 @@ import pandas as pd
 import pyarrow as pa
 
 from records.reader.cells import Array, cell_text, codes_of, constant, from_blocks, narrowest
+from records.reader.shortening import EXACT, Shortening, shortened
 from records.study import table_name
 from records.threads import in_threads
 
 Opener = Callable[[], IO[bytes]]
 Block = tuple[Array, dict[str, pa.Array]]
 """Row numbers, and dictionary-encoded columns by header."""
-_Compact = tuple[pd.Index, dict[str, tuple[Array, pa.Array]]]
 SET_ASIDE = "set_aside"
 
 
@@ -52,28 +53,33 @@ class Table(ABC):
         return tuple(f"{header[:60]}: {text}" for header, text in zip(headers, shown, strict=True))
 
     def read(
-        self, columns: Sequence[str] | None = None, keep: Callable[[pd.DataFrame], Any] | None = None
+        self,
+        columns: Sequence[str] | None = None,
+        keep: Callable[[pd.DataFrame], Any] | None = None,
+        shorten: Mapping[str, Shortening] | None = None,
     ) -> pd.DataFrame:
         """Categoricals of text, indexed by row number, with the reason for any malformed row in `set_aside`.
 
         Args:
             columns: matched in any letter case. One that the table lacks is all missing.
             keep: gives a mask of the rows to keep from each block, so that the others are never held.
+            shorten: headers, with how to shorten their cells.
         """
         known = {header.casefold(): header for header in self.columns}
-        wanted = {
-            name: known.get(name.casefold(), "") for name in (self.columns if columns is None else columns)
-        }
+        names = self.columns if columns is None else columns
+        wanted = {name: known.get(name.casefold(), "") for name in names}
         headers = list(dict.fromkeys(header for header in wanted.values() if header))
-        blocks = []
-        for numbers, cells in self.blocks(headers or self.columns[:1]):
-            if keep:
-                mask = np.asarray(keep(_frame([_compact(numbers, cells)], wanted)), bool)
-                numbers = numbers[mask]
-                cells = {h: c.filter(mask).dictionary_decode().dictionary_encode() for h, c in cells.items()}
-            blocks.append(_compact(numbers, cells))
-        frame = _frame(blocks, wanted)
-        filled = reduce(np.logical_or, (codes_of(column) >= 0 for _, column in frame.items()))
+
+        def kept(block: Block) -> Block:
+            if not keep:
+                return block
+            mask = np.asarray(keep(_frame([_compact({}, block)], wanted)), bool)
+            cells = {h: c.filter(mask).dictionary_decode().dictionary_encode() for h, c in block[1].items()}
+            return block[0][mask], cells
+
+        blocks = map(kept, self.blocks(headers or self.columns[:1]))
+        frame = _frame(list(in_threads(partial(_compact, shorten or {}), blocks)), wanted)
+        filled = reduce(np.logical_or, (codes_of(frame[name]) >= 0 for name in (*wanted, SET_ASIDE)))
         frame = frame if filled.all() else frame[filled]
         return frame if frame.index.is_monotonic_increasing else frame.sort_index()
 
@@ -82,35 +88,46 @@ def encoded(cells: Sequence[str | None]) -> pa.Array:
     return pa.array(cells, pa.string()).dictionary_encode()
 
 
-def _compact(numbers: Array, cells: dict[str, pa.Array]) -> _Compact:
-    """As it is held until the whole table is read: a byte or two for most cells."""
+@dataclass(frozen=True)
+class _Compact:
+    """A block as it is held until the whole table is read: a byte or two for most cells."""
+
+    rows: pd.Index
+    cells: dict[str, tuple[Array, pa.Array]]
+    exact: dict[str, Array]
+
+
+def _compact(shorten: Mapping[str, Shortening], block: Block) -> _Compact:
+    numbers, columns = block
     is_run = len(numbers) and numbers[-1] - numbers[0] == len(numbers) - 1
-    index = pd.RangeIndex(numbers[0], numbers[-1] + 1) if is_run else pd.Index(numbers)
-    return index, {
-        header: (
-            column.indices.fill_null(-1).to_numpy().astype(narrowest(len(column.dictionary))),
-            column.dictionary,
-        )
-        for header, column in cells.items()
-    }
+    compact = _Compact(pd.RangeIndex(numbers[0], numbers[-1] + 1) if is_run else pd.Index(numbers), {}, {})
+    for header, whole in columns.items():
+        column, lost = shortened(whole, shorten[header]) if header in shorten else (whole, None)
+        codes = column.indices.fill_null(-1).to_numpy().astype(narrowest(len(column.dictionary)))
+        compact.cells[header] = codes, column.dictionary
+        if lost is not None:
+            compact.exact[header] = lost
+    return compact
 
 
 def _frame(blocks: list[_Compact], wanted: dict[str, str]) -> pd.DataFrame:
     """Empties the blocks as it goes, so that the table is never held twice."""
 
     def column(header: str) -> Any:
-        if not any(header in cells for _, cells in blocks):
+        if not any(header in block.cells for block in blocks):
             return constant(None, index).array
         nothing = pa.array([], pa.string())
         return from_blocks(
-            [
-                cells.pop(header) if header in cells else (np.full(len(rows), -1, np.int8), nothing)
-                for rows, cells in blocks
-            ]
+            [b.cells.pop(header, (np.full(len(b.rows), -1, np.int8), nothing)) for b in blocks]
         )
 
-    index = pd.RangeIndex(0).append([rows for rows, _ in blocks])
+    index = pd.RangeIndex(0).append([block.rows for block in blocks])
     wanted = wanted | {SET_ASIDE: SET_ASIDE}
     headers = list(dict.fromkeys(wanted.values()))
-    columns = dict(zip(headers, in_threads(column, headers), strict=True))
-    return pd.DataFrame({name: columns[header] for name, header in wanted.items()}, index=index, copy=False)
+    by_header = dict(zip(headers, in_threads(column, headers), strict=True))
+    columns = {name: by_header[header] for name, header in wanted.items()}
+    for header in {header for block in blocks for header in block.exact}:
+        columns[header + EXACT] = np.concatenate(
+            [b.exact.pop(header, np.full(len(b.rows), np.nan)) for b in blocks]
+        )
+    return pd.DataFrame(columns, index=index, copy=False)

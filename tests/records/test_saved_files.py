@@ -254,3 +254,12 @@ def test_a_list_of_deaths_is_not_the_list_of_patients(read):
     )
     assert days(reading.records.patients["death_date"]) == ["2016-01-01", None]
     assert [each.file for each in reading.quality.overview.questions] == ["drug_dictionary.csv"]
+
+
+def test_long_decimals_and_clock_times_lose_nothing(read):
+    rows = ["2015-01-01T23:59:58+02:00,100.123456", "2015-01-02 1:05,101", "2015-02-30 10:00:00,99"]
+    cgm = "id,time,glucose\n" + "".join(f"a,{row}\n" for row in rows)
+    records = read(labs=labs("bmi,30.123456789,", "bmi,31,", "crp,0.00041,mg/L"), cgm=cgm).records
+    assert records.measurements["value"].tolist() == [30.123456789, 31, 0.00041]
+    assert records.cgm["glucose"].tolist() == [100.123456, 101]
+    assert records.cgm["time"].astype(str).tolist() == ["2015-01-01 23:59:58", "2015-01-02 01:05:00"]

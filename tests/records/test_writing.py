@@ -92,3 +92,8 @@ def test_row_order_never_matters():
     tables = simulate(patients=60)
     shuffled = {name: table.sample(frac=1, random_state=0) for name, table in tables.items()}
     assert_same(records_from_frames(shuffled).records, records_from_frames(tables).records)
+
+
+def test_more_distinct_times_than_fit_in_one_block():
+    times = pd.date_range("2020-01-01", periods=1_000_000, freq="5min")
+    assert written(time=times).splitlines()[-1] == times[-1].isoformat()
