@@ -141,7 +141,7 @@ def test_fhir_bundles_are_fitted_from_an_upload_through_every_interruption(
     page.goto(f"{gunicorn.url}data?token={gunicorn.token}")
     assert "token" not in page.url
     page.get_by_label("Choose a folder").set_input_files(bundles)
-    expect(page.locator("h1")).to_contain_text("FHIR", **FIT)
+    expect(page.locator("h1")).to_contain_text("184 patients (FHIR", timeout=120_000)
     expect(page.locator(".flow li").first).to_be_visible()
     page.get_by_label("Name of the run").fill("demo")
     page.get_by_label("Clusters", exact=True).fill("3")
@@ -171,7 +171,8 @@ def test_fhir_bundles_are_fitted_from_an_upload_through_every_interruption(
         expect(page.locator("#fitting [role=progressbar]")).to_be_visible()
     finally:
         os.kill(fitting, signal.SIGCONT)
-    expect(run).to_contain_text("in 3 clusters", **FIT)
+    expect(run).not_to_contain_text("Running", **FIT)
+    expect(run).to_contain_text("in 3 clusters")
     assert job.status().process == fitting
     assert job.status().losses
     run.get_by_role("link", name="Open", exact=True).click()

@@ -7,7 +7,9 @@ from urllib.parse import quote
 import pytest
 
 import diatlas
+from dashboard.pages import data
 from dashboard.shell import create_app
+from dashboard.view import View
 from diatlas.runs import jobs, uploads
 from diatlas.runs.status import Job
 from diatlas.settings import Settings
@@ -168,6 +170,16 @@ def test_uploaded_files_go_with_the_last_run_made_from_them(client, home, small_
     assert (home.names(), upload.files.exists()) == (["b"], True)
     client.post("/api/runs/delete?run=b")
     assert {path.name for path in home.path.rglob("*") if path.is_file()} == {".gitignore", "session", "lock"}
+
+
+def test_the_page_tells_runs_with_results_from_those_without(client, home, small_data):
+    diatlas.fit(small_data, "skipped")
+    (home.path / "broken").mkdir()
+    (home.path / "broken/manifest.json").write_text("{")
+    with client.application.test_request_context():
+        sheet = data.render(View(client.application.config["SETTINGS"], {}, {}))
+    assert sheet.finding == "2 runs are in need of attention."
+    assert all(words in str(sheet.blocks) for words in ("No results", "Cannot be opened", "is damaged"))
 
 
 def test_the_templates_can_be_filled_in_and_read(client, tmp_path):

@@ -37,6 +37,7 @@ STATES = {
     "queued": "Queued",
     "running": "Running",
     "done": "Finished",
+    "empty": "No results",
     "failed": "Failed",
     "cancelled": "Cancelled",
     "interrupted": "Interrupted",
@@ -60,16 +61,28 @@ def sheet(view: View, home: Home) -> Sheet:
     return Sheet(_finding(found), blocks, lead=keep_asking() if active else None)
 
 
+def _has_results(entry: Entry) -> bool:
+    return any(outcome.status == "done" for outcome in entry.outcomes.values())
+
+
+def _state(entry: Entry) -> str:
+    return "empty" if entry.state == "done" and not _has_results(entry) else entry.state
+
+
 def _finding(found: list[Entry]) -> str:
-    states = [entry.state for entry in found]
+    states = [_state(entry) for entry in found]
     if not states:
         return "There is no run yet. Add your records to make one."
-    done = states.count("done")
     parts = [f"“{entry.name}” is being fitted" for entry in found if entry.state == "running"]
-    parts += [f"{counted(done, 'run')} {'is' if done == 1 else 'are'} ready to explore"] * bool(done)
-    parts += [f"{counted(states.count('queued'), 'fit')} waiting"] * ("queued" in states)
-    stopped = sum(state in (*RESUMABLE, "unreadable") for state in states)
-    parts += [f"{counted(stopped, 'run')} {'needs' if stopped == 1 else 'need'} attention"] * bool(stopped)
+    ready, waiting = states.count("done"), states.count("queued")
+    stopped = len(states) - len(parts) - ready - waiting
+    for count, words in [
+        (ready, "ready to explore"),
+        (waiting, "waiting"),
+        (stopped, "in need of attention"),
+    ]:
+        if count:
+            parts.append(f"{counted(count, 'run')} {'is' if count == 1 else 'are'} {words}")
     return "; ".join(parts) + "."
 
 
@@ -157,7 +170,7 @@ def _entry(view: View, entry: Entry, upload: str | None) -> Tag:
         tag(
             "h3",
             entry.name,
-            tag(f"span.status.{entry.state}", STATES[entry.state]),
+            tag(f"span.status.{_state(entry)}", STATES[_state(entry)]),
             tag("span.synthetic", "Synthetic data") if manifest and manifest.synthetic else None,
         ),
         tag("p.caption", " · ".join([*facts, *(["shown on the other pages"] if shown else [])])),
@@ -171,7 +184,7 @@ def _entry(view: View, entry: Entry, upload: str | None) -> Tag:
 
 
 def _actions(view: View, entry: Entry, upload: str | None) -> Iterator[Tag]:
-    if any(outcome.status == "done" for outcome in entry.outcomes.values()):
+    if _has_results(entry):
         yield link(view.link("", {"run": [entry.name], **view.keeping("units")}), "Open", style="button")
     if entry.state in RESUMABLE:
         yield form("resume", submit("Resume", "quiet"), run=entry.name)
