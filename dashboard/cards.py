@@ -34,10 +34,12 @@ def draw_sheet(sheet: Sheet, page: Page, view: View, notices: Child = None) -> l
 def graph(figure: dict[str, Any], name: str, *, zoom: bool = False) -> dcc.Graph:
     """The only place where a figure enters a page."""
     config: Any = _CONFIG | (_ZOOM if zoom else {})
-    height = figure["layout"]["height"]
-    return dcc.Graph(
-        id=f"figure-{name}", figure=figure, config=config, responsive=True, style={"height": height}
+    # A figure with square panels states its proportions, and keeps them at any width.
+    aspect = figure["layout"].get("meta", {}).get("aspect")
+    size = (
+        {"aspectRatio": str(aspect), "height": "auto"} if aspect else {"height": figure["layout"]["height"]}
     )
+    return dcc.Graph(id=f"figure-{name}", figure=figure, config=config, responsive=True, style=size)
 
 
 def file_name(card: Card, view: View) -> str:

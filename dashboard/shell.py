@@ -15,12 +15,11 @@ from dashboard.markup import icon, markup, tag
 from dashboard.pages import PAGES
 from dashboard.screen import CACHED_SHEETS, draw, resolve
 from dashboard.server import create_server
-from dashboard.view import read_view
+from dashboard.view import LONGEST_ADDRESS, read_view
 from diatlas.runs.store import Home
 from diatlas.settings import Settings
 
 ASSETS = Path(__file__).parent.parent / "assets"
-LONGEST_ADDRESS = 8000
 FOOTER = (
     "Diatlas is a research tool, not a medical device. It shows associations, and gives no advice on care."
 )

@@ -15,6 +15,7 @@ from models.trajectories.analysis import TRAJECTORIES
 
 Query = Mapping[str, list[str]]
 RUNS_IN_MEMORY = 3
+LONGEST_ADDRESS = 8000
 _SHARED_KEYS = ("run", "units", "k", "cluster", "sex", "age", "duration")
 _SHARED_PREFIXES = ("has.", "column.", "cluster.")
 _loading = Lock()

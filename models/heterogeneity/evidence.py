@@ -84,7 +84,7 @@ def weigh_evidence(
         k,
         candidates,
         pd.DataFrame([clusterability]),
-        pd.DataFrame(compare_linkages(gower, rows, labels[k], k)),
+        compare_linkages(gower, rows, settings.method, k),
     )
 
 

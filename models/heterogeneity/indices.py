@@ -1,7 +1,5 @@
 """Validity indices that need only distances, and so suit mixed data."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import cophenet
@@ -13,7 +11,7 @@ from models.clustering.algorithms import Partitions
 from models.gower import Gower
 from models.heterogeneity.trees import cut, grow, partition
 
-LINKAGES = ("ward", "ward_d2", "average", "complete", "single", "pam")
+LINKAGES = ("ward", "ward_d2", "average", "complete", "single")
 HOPKINS_PROBES = 300
 
 
@@ -55,22 +53,24 @@ def _by_pairs(ascending: Array, together: Array) -> dict[str, float]:
     }
 
 
-def compare_linkages(gower: Gower, rows: Array, chosen: Array, k: int) -> Iterator[dict[str, object]]:
-    """Each method's `k` clusters of these rows, against the `chosen` labels."""
+def compare_linkages(gower: Gower, rows: Array, chosen: str, k: int) -> pd.DataFrame:
+    """Each method's `k` clusters of these rows, and how far they agree with the `chosen` method's."""
     distances = gower.condensed(rows)
-    square = squareform(distances)
-    for method in LINKAGES:
-        tree = None if method == "pam" else grow(distances, method)
-        labels = (partition(gower, rows, method, [k]) if tree is None else cut(tree, [k]))[k]
-        with np.errstate(invalid="ignore", divide="ignore"):  # identical patients have no correlation
-            cophenetic = np.nan if tree is None else cophenet(tree, distances)[0]
-        yield {
+    square, trees = squareform(distances), {method: grow(distances, method) for method in LINKAGES}
+    with np.errstate(invalid="ignore", divide="ignore"):  # identical patients have no correlation
+        cophenetic = {method: cophenet(tree, distances)[0] for method, tree in trees.items()}
+    found = {method: cut(tree, [k])[k] for method, tree in trees.items()}
+    found["pam"] = partition(gower, rows, "pam", [k])[k]
+    return pd.DataFrame(
+        {
             "method": method,
             "silhouette": silhouette(square, labels),
-            "cophenetic": cophenetic,
+            "cophenetic": cophenetic.get(method, np.nan),
             "largest_share": np.bincount(labels).max() / len(labels),
-            "agreement": adjusted_rand_score(chosen, labels),
+            "agreement": adjusted_rand_score(found[chosen], labels),
         }
+        for method, labels in found.items()
+    )
 
 
 def hopkins(gower: Gower, rows: Array, rng: np.random.Generator) -> float:

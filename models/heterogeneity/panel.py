@@ -12,6 +12,9 @@ class Panel:
     def __init__(self, result: HeterogeneityResult) -> None:
         self.result, self.size = result, len(result.patients)
         self.visits = range(len(result.design.months))
+        steps = [(visit, visit + 1) for visit in self.visits[:-1]]
+        self.intervals = steps + ([(0, len(steps))] if len(steps) > 1 else [])
+        """From each visit to the next, and from the first to the last."""
         metric = Metric(result.design.features).restore(result.model)
         self.gower = metric.gower
         self.rows = metric.transform(result.values).reshape(len(self.visits), self.size, -1)

@@ -51,7 +51,7 @@ class HeterogeneityResult:
             groups), `jaccard`, `verdict`, `reason`.
         clusterability: `visit`, `patients` (tested), `hopkins`, and its `null_low` and `null_high`.
         linkages: `visit`, `method`, `silhouette`, `cophenetic`, `largest_share`, `agreement` (adjusted Rand
-            index with the clusters that are reported).
+            index with the chosen method).
         model: the frozen ranges and ranks.
     """
 

@@ -44,11 +44,7 @@ def measure_spread(panel: Panel, labels: Array, among: Array) -> Spread:
         clusters += [
             (visit, each, sizes[each], parts.get(each, np.nan)) for each in np.flatnonzero(sizes).tolist()
         ]
-    last = len(panel.visits) - 1
-    intervals = dict.fromkeys(
-        [*((visit, visit + 1) for visit in range(last)), *([(0, last)] if last else [])]
-    )
-    changes = [_change(panel, since, visit, among) for since, visit in intervals]
+    changes = [_change(panel, since, visit, among) for since, visit in panel.intervals]
     estimate = ["patients", "sampled", "mean", "low", "high", "frobenius", "rms"]
     return Spread(
         pd.DataFrame(visits, columns=["visit", *estimate, "sd", "within", "between"]),

@@ -79,7 +79,7 @@ def cluster_visit(gower: Gower, rows: Array, sampled: int, method: Method, ks: r
     """The first `sampled` rows make the tree. With PAM it serves only to order the heatmap."""
     sample = rows[:sampled]
     distances = gower.condensed(sample)
-    tree = grow(distances, "ward" if method == "pam" else method)
+    tree = _turned(grow(distances, "ward" if method == "pam" else method), sample)
     order = leaves_list(tree)
     cuts = {k: labels[order] for k, labels in cut(tree, ks).items()}
     position = np.r_[np.argsort(order), _place(gower, rows[sampled:], sample[order], cuts[ks[-1]], method)]
@@ -88,6 +88,19 @@ def cluster_visit(gower: Gower, rows: Array, sampled: int, method: Method, ks: r
     else:
         labels = {k: found[position] for k, found in cuts.items()}
     return Clustering(branches(tree), position, labels)
+
+
+def _turned(tree: Array, rows: Array) -> Array:
+    """Turns each branch so that its lower values are on the left, and the visits' trees look alike.
+    The earlier a variable, the more it counts."""
+    scores = np.nan_to_num(rows, nan=0.5) @ 0.5 ** np.arange(rows.shape[1])
+    sums, sizes = scores.tolist(), [1] * len(rows)
+    for merge, (left, right) in enumerate(tree[:, :2].astype(int).tolist()):
+        if sums[left] / sizes[left] > sums[right] / sizes[right]:
+            tree[merge, :2] = right, left
+        sums.append(sums[left] + sums[right])
+        sizes.append(sizes[left] + sizes[right])
+    return tree
 
 
 def _place(gower: Gower, rows: Array, leaves: Array, finest: Array, method: Method) -> Array:

@@ -46,7 +46,7 @@ def null_figure(table: pd.DataFrame, k: int) -> Figure:
         line(table["k"], table["null_median"], "Simulated, with no groups", RIVAL, "dash", "lines"),
         line(table["k"], table["separation"], "These patients", OURS),
     ]
-    return _along_k(traces, k, axis("Gap between clusters", rangemode="tozero"))
+    return along_k(traces, k, axis("Gap between clusters", rangemode="tozero"))
 
 
 def choice_figure(table: pd.DataFrame, k: int, *, searched: bool) -> Figure:
@@ -54,7 +54,7 @@ def choice_figure(table: pd.DataFrame, k: int, *, searched: bool) -> Figure:
     if not searched and (best := table["score"].max()) > 0:
         enough = [ENOUGH_STRUCTURE * best] * len(table)
         traces.append(line(table["k"], enough, f"{ENOUGH_STRUCTURE:.0%} of the best", RIVAL, "dot", "lines"))
-    return _along_k(
+    return along_k(
         traces, k, axis("Silhouette in the original variables" if searched else "Gain in fit over the null")
     )
 
@@ -64,7 +64,7 @@ def agreement_figure(table: pd.DataFrame, k: int) -> Figure:
         line(table["k"], table["agreement"], "A second encoder (adjusted Rand)", OURS),
         line(table["k"], table["jaccard"], "Resampled patients (Jaccard)", RIVAL, "dash"),
     ]
-    return _along_k(traces, k, axis("Agreement", range=[min(0, table["agreement"].min() - 0.04), 1.04]))
+    return along_k(traces, k, axis("Agreement", range=[min(0, table["agreement"].min() - 0.04), 1.04]))
 
 
 def silhouette_figure(table: pd.DataFrame) -> Figure:
@@ -91,7 +91,7 @@ def loss_figure(table: pd.DataFrame, height: int) -> Figure:
     return figure(traces, height, xaxis=axis("Training step", showgrid=False), yaxis=axis("Loss"))
 
 
-def _along_k(traces: list[dict[str, Any]], k: int, up: dict[str, Any]) -> Figure:
+def along_k(traces: list[dict[str, Any]], k: int, up: dict[str, Any]) -> Figure:
     shown = {
         "type": "rect",
         "x0": k - 0.3,

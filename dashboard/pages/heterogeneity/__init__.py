@@ -1,0 +1,63 @@
+"""Heterogeneity: the Gower heatmaps, and the flow of patients between clusters."""
+
+from dash import Dash
+
+from dashboard.controls import picker, verdict_label
+from dashboard.markup import tag
+from dashboard.page import Page, Sheet
+from dashboard.pages.heterogeneity import drift, groups, maps, moves, treatment, trust
+from dashboard.pages.heterogeneity.callbacks import add_callbacks
+from dashboard.pages.heterogeneity.scenes import facets, scene_of
+from dashboard.view import View
+from models.heterogeneity.analysis import HETEROGENEITY
+
+CONTINUUM = "The clusters are slices of a continuum. They describe the patients, but they are not subtypes."
+
+
+def render(view: View) -> Sheet:
+    scene = scene_of(view)
+    panel = scene.panel
+    options = {"0": "As the data choose"} | {str(k): f"{k} at every visit" for k in panel.ks}
+    verdicts = [scene.candidate(visit)["verdict"] for visit in panel.visits]
+    # Visits with the same verdict share one label.
+    labels = (
+        tag(
+            "span.lead",
+            verdict_label(verdict),
+            None
+            if len(set(verdicts)) == 1
+            else ", ".join(panel.visit_name(at) for at in panel.visits if verdicts[at] == verdict),
+        )
+        for verdict in dict.fromkeys(verdicts)
+    )
+    words = (
+        CONTINUUM
+        if set(verdicts) == {"none"}
+        else scene.candidate(0)["reason"]
+        if len(set(verdicts)) == 1
+        else None
+    )
+    lead = tag(
+        "div.verdicts",
+        tag("p.lead", labels, tag("span", words) if words else None),
+        picker("clusters", "Clusters", {"": options}, str(scene.k or 0)),
+    )
+    sections = (maps, drift, groups, moves, treatment, trust)
+    return Sheet(
+        drift.finding(scene), [block for section in sections for block in section.blocks(view, scene)], lead
+    )
+
+
+def _register(app: Dash) -> None:
+    add_callbacks(app, PAGE)
+
+
+PAGE = Page(
+    "heterogeneity",
+    "Heterogeneity",
+    render,
+    HETEROGENEITY,
+    controls=("clusters", "order", "visit", "flow", "interval"),
+    facets=facets,
+    register=_register,
+)

@@ -1,0 +1,169 @@
+"""Whether patients drift apart, and in what."""
+
+import numpy as np
+
+from dashboard.page import Card
+from dashboard.pages.evidence.parts import Blocks, question
+from dashboard.tables import count, table
+from dashboard.view import View
+from diatlas.figures.heterogeneity.charts import course_figure, shares_figure
+from diatlas.summaries.heterogeneity import tables
+from diatlas.summaries.heterogeneity.scene import Scene
+from diatlas.summaries.privacy import Summary
+from diatlas.summaries.wording import NOTHING, in_sentence, number
+from models.heterogeneity.spread import MOST_MEASURED, PARTNERS
+
+
+def finding(scene: Scene) -> str:
+    changes, panel = tables.changes(scene).table.dropna(subset="mean"), scene.panel
+    if changes.empty:
+        known = tables.distances(scene).table.dropna(subset="mean")
+        if known.empty:
+            return "Too few of these patients were seen at any one visit to compare them."
+        first = known.iloc[0]
+        return f"Two of these {first['patients']:,.0f} patients are, on average, {first['mean']:.2f} apart on a scale of 0 to 1."
+    widest = changes.iloc[int((changes["visit"] - changes["since"]).argmax())]
+    when = f"from {panel.interval_name(int(widest['since']), int(widest['visit'])).lower()}"
+    if widest["low"] <= 0 <= widest["high"]:
+        return f"Patients do not clearly drift apart, or together, {when}."
+    way = ("drift apart", "grows") if widest["mean"] > 0 else ("grow more alike", "shrinks")
+    by = (
+        f" by {abs(widest['mean']) / widest['before']:.0%}".replace(" 0%", " under 1%")
+        if widest["before"]
+        else ""
+    )
+    return f"Patients {way[0]}: the mean distance between them {way[1]}{by} {when}."
+
+
+def blocks(view: View, scene: Scene) -> Blocks:
+    panel, distances, shares = scene.panel, tables.distances(scene), tables.shares(scene)
+    if distances.table["mean"].isna().all():
+        return
+    names, several = [panel.visit_name(visit) for visit in panel.visits], len(panel.visits) > 1
+    whom = _whom(distances, "seen at each visit")
+    means = shares.table.groupby("label")["share"].mean().dropna()
+    answer = (
+        f"The largest part of the distance, {means.max():.0%}, comes from {in_sentence(str(means.idxmax()))}."
+        if len(means)
+        else ""
+    )
+    yield question("How varied are the patients, and in what?", answer)
+    if several:
+        yield Card(
+            name="heterogeneity",
+            title="Heterogeneity over time",
+            units="Mean distance, with its 95% interval",
+            denominator=whom,
+            how=(
+                "A rising line means that patients differ more from one another. Ranges are fixed over all "
+                "visits, so the visits share one scale. Deaths and missed visits change who is counted here; "
+                "the table of changes follows the same patients."
+            ),
+            summary=distances,
+            figure=course_figure(distances.table, names),
+            half=True,
+        )
+    yield Card(
+        name="shares",
+        title="Each variable’s share of the distance",
+        units="Per cent; × marks a weight other than 1",
+        denominator=whom,
+        how=(
+            "A mismatch in a category counts in full, while numbers differ by a fraction of their range, so at "
+            "equal weights categories decide the clusters. A variable that is often missing adds less. Each "
+            f"patient is compared with {PARTNERS} others, at random."
+        ),
+        summary=shares,
+        figure=shares_figure(shares.table, names),
+        half=True,
+    )
+    yield _norms(names, distances, whom, half=not several)
+    if several:
+        yield _changes(scene)
+
+
+def _whom(summary: Summary, words: str) -> str:
+    sampled = (summary.table["patients"] > MOST_MEASURED).any()
+    return f"A random {MOST_MEASURED:,} of those {words}" if sampled else f"Those {words}"
+
+
+def _norms(names: list[str], summary: Summary, whom: str, *, half: bool) -> Card:
+    rows = (
+        [
+            name,
+            count(row["patients"]),
+            *(number(row[key], 3) for key in ("mean", "sd", "within", "between", "rms")),
+            number(row["frobenius"], 1),
+        ]
+        for name, row in zip(names, summary.table.to_dict("records"), strict=True)
+    )
+    head = [
+        "Visit",
+        "Patients",
+        "Mean",
+        "SD",
+        "Within clusters",
+        "Between clusters",
+        "Root mean square",
+        "Frobenius norm",
+    ]
+    cells = list(rows)
+    if half:  # one visit reads better as a column
+        head, cells = (
+            ["Distance", names[0]],
+            [list(each) for each in zip(head[1:], cells[0][1:], strict=True)],
+        )
+    return Card(
+        name="norms",
+        title="The distances at each visit",
+        units="Gower distance",
+        denominator=whom,
+        how=(
+            "Within and between are means over pairs of patients in the same cluster and in different ones. "
+            "The Frobenius norm grows with the number of patients, so compare visits by the root mean square."
+        ),
+        summary=summary,
+        body=table(head, cells),
+        half=half,
+    )
+
+
+def _changes(scene: Scene) -> Card:
+    summary = tables.changes(scene)
+    rows = (
+        [
+            scene.panel.interval_name(row["since"], row["visit"]),
+            count(row["patients"]),
+            number(row["mean"], 3, signed=True),
+            NOTHING
+            if np.isnan(row["low"])
+            else " to ".join(number(row[end], 3, signed=True) for end in ("low", "high")),
+            *(number(row[key], 3) for key in ("rms", "largest")),
+            *(number(row[key], 1) for key in ("row_sum", "frobenius")),
+        ]
+        for row in summary.table.to_dict("records")
+    )
+    head = [
+        "Interval",
+        "Patients",
+        "Mean change",
+        "95% interval",
+        "Root mean square",
+        "Largest change",
+        "Largest row sum",
+        "Frobenius norm",
+    ]
+    return Card(
+        name="changes",
+        title="The change in heterogeneity",
+        units="The later matrix less the earlier",
+        denominator=_whom(summary, "seen at both visits"),
+        how=(
+            "A mean change above zero is patients drifting apart. Its interval allows for each patient being in "
+            "many pairs. The other columns measure how much the distances were reshuffled, in either direction: "
+            "the largest change is one pair’s (Chebyshev’s distance), and the largest row sum one patient’s total. "
+            "With missing values, the largest change is often that of a pair with few variables in common."
+        ),
+        summary=summary,
+        body=table(head, rows),
+    )

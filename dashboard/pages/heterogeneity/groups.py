@@ -1,0 +1,135 @@
+"""Who is in each cluster."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dashboard.controls import badge
+from dashboard.markup import Child, Tag, tag
+from dashboard.page import Card
+from dashboard.pages.evidence.parts import Blocks, question
+from dashboard.pages.heterogeneity.scenes import visit_choice
+from dashboard.tables import count, row, table
+from dashboard.view import View
+from diatlas.summaries.heterogeneity import tables
+from diatlas.summaries.heterogeneity.scene import Scene
+from diatlas.summaries.heterogeneity.terms import decimals
+from diatlas.summaries.privacy import EVERYONE
+from diatlas.summaries.wording import NOTHING, estimate, number
+from models.heterogeneity.response import RESPONSES
+
+Cell = Mapping[Any, Any]
+SECTIONS = ("In the distance", "Other characteristics", "Conditions", "Drugs", "Response in eGFR")
+
+
+def blocks(view: View, scene: Scene) -> Blocks:
+    visit, control = visit_choice(view, scene)
+    patients, name = int(scene.seen(visit).sum()), scene.panel.visit_name(visit).lower()
+    if patients <= scene.limit:
+        yield question("Who is in each cluster?", f"Too few of these patients were seen at {name}.", control)
+        return
+    summary = tables.clusters(scene, visit)
+    sizes, rest = (
+        summary.table[(summary.table["variable"] == "cluster.within") == first] for first in (True, False)
+    )
+    heads = [cluster_head(scene, visit, each) for each in sizes["cluster"]]
+    rows = [
+        row(["Patients", *map(count, sizes["patients"]), ""]),
+        row(["Mean distance within", *(number(each, 3) for each in sizes["value"]), ""]),
+        *trait_rows(scene, rest, "cluster", list(sizes["cluster"]), _test),
+    ]
+    yield question(
+        "Who is in each cluster?",
+        "A letter passes to the cluster that shares most patients with it at the next visit.",
+        control,
+    )
+    yield Card(
+        name="descriptions",
+        title=f"The cohort and its clusters at {name}",
+        units="Mean ± SD, median (quartiles) or share",
+        denominator=f"{patients:,} patients",
+        how=(
+            "Each cell uses the patients for whom the value is known; point at it for their number. The p-value "
+            "compares the clusters, by Kruskal–Wallis or chi-squared, with no allowance for the many tests. "
+            "The variables in the distance made the clusters and are bound to differ, so theirs are only in the "
+            "download. A cluster is named after what most sets it apart at this visit."
+        ),
+        summary=summary,
+        body=table([tag("span.unseen", "Characteristic"), *heads, "p"], rows, style="table-one.described"),
+    )
+
+
+def cluster_head(scene: Scene, visit: int, cluster: str) -> Child:
+    if cluster == EVERYONE:
+        return tag("span.cluster-head", tag("strong", "All"))
+    position = ord(cluster) - ord("A")
+    return tag("span.cluster-head", badge(position), scene.name(visit, position))
+
+
+def section_of(scene: Scene, name: str, formed: bool) -> int:
+    vocabulary = scene.panel.terms.vocabulary
+    kinds = [
+        formed,
+        False,
+        name in vocabulary.conditions,
+        name in vocabulary.drug_classes,
+        name == "change.response",
+    ]
+    return kinds.index(True) if any(kinds) else 1
+
+
+def trait_rows(
+    scene: Scene,
+    cells: pd.DataFrame,
+    key: str,
+    columns: Sequence[object],
+    last: Callable[[Sequence[Cell]], Child] | None = None,
+) -> Iterator[Tag]:
+    """A row per variable and level, under headings, with a cell for each of `columns` in `key`."""
+    sections: dict[int, dict[tuple[str, int], dict[object, Cell]]] = {}
+    for cell in cells.to_dict("records"):
+        section = sections.setdefault(section_of(scene, cell["variable"], cell["formed"]), {})
+        section.setdefault((cell["variable"], cell["level"]), {})[cell[key]] = cell
+    for position, traits in sorted(sections.items()):
+        yield tag(
+            "tr.section",
+            tag("th.text", SECTIONS[position], colSpan=len(columns) + 1 + bool(last), scope="colgroup"),
+        )
+        for (name, level), found in traits.items():
+            own = list(found.values())
+            typical = max((abs(cell["value"]) for cell in own if not np.isnan(cell["value"])), default=0)
+            places = (
+                0
+                if own[0]["statistic"] == "share"
+                else decimals(scene.panel.terms.unit(name, si=scene.si), typical)
+            )
+            values = (
+                _cell(found[each], places, scene.limit) if each in found else NOTHING for each in columns
+            )
+            yield row([_heading(scene, name, level, own[0]["unit"]), *values, *([last(own)] if last else [])])
+
+
+def _heading(scene: Scene, name: str, level: int, unit: str) -> Child:
+    if name == "change.response":
+        return RESPONSES[level].capitalize()
+    terms = scene.panel.terms
+    return [terms.label(name), " ", tag("span.muted", terms.level(name, level, si=scene.si) or unit)]
+
+
+def _cell(cell: Cell, places: int, limit: int) -> Child:
+    spread = None
+    if not np.isnan(cell["sd"]):
+        spread = f" ± {number(cell['sd'], places)}"
+    elif not np.isnan(cell["q1"]):
+        spread = f" ({number(cell['q1'], places)}–{number(cell['q3'], places)})"
+    hint = "Withheld, to protect a small group" if cell["withheld"] else f"{cell['patients']:,.0f} patients"
+    return tag("span", estimate(cell, places, limit), spread and tag("small", spread), title=hint)
+
+
+def _test(cells: Sequence[Cell]) -> str:
+    p = next((cell["p"] for cell in cells if not np.isnan(cell["p"])), np.nan)
+    if cells[0]["formed"] or cells[0]["level"] == 0 or cells[0]["level"] > 1:  # one test covers all levels
+        return ""
+    return "<0.001" if p < 0.001 else number(p, 3 if p < 0.1 else 2)

@@ -1,0 +1,126 @@
+"""The heatmaps of distances and of their changes, and the pair of patients between them."""
+
+from dash import dcc, html
+
+from dashboard.controls import badge
+from dashboard.markup import Child, Tag, markup, tag
+from dashboard.page import Card
+from dashboard.pages.evidence.parts import Blocks
+from dashboard.pages.heterogeneity.pair import pair_panel
+from dashboard.pages.heterogeneity.scenes import choice
+from dashboard.view import View
+from diatlas.figures.heterogeneity.heatmaps import heatmaps_figure
+from diatlas.summaries.heterogeneity.matrices import (
+    CELLS,
+    PATIENTS_A_CELL,
+    Heatmap,
+    cell_table,
+    heatmap,
+    matrices,
+    pair_at,
+)
+from diatlas.summaries.heterogeneity.scene import Scene
+
+FIGURES = {"distances": False, "differences": True}
+"""By name, whether a figure shows changes."""
+
+
+def order_choice(view: View, scene: Scene) -> tuple[int | None, Tag | None]:
+    """The visit whose tree orders every matrix, or None for each its own."""
+    panel = scene.panel
+    shared = len(panel.visits) > 1 and scene.seen(*panel.visits).sum() > max(scene.limit, 1)
+    options = {"own": "Each visit’s own order"} | {
+        str(each): panel.visit_name(each) for each in panel.visits if shared
+    }
+    chosen, control = choice(view, "order", "Order", options)
+    return None if chosen == "own" else int(chosen), control
+
+
+def blocks(view: View, scene: Scene) -> Blocks:
+    tree, control = order_choice(view, scene)
+    distances, differences = (
+        [heatmap(scene, each) for each in matrices(scene, tree, changes=changes)]
+        for changes in FIGURES.values()
+    )
+    if not distances:
+        return
+    alone = len(distances) == 1
+    yield _card(
+        distances,
+        name="distances",
+        title="The distance between every two patients",
+        denominator="Those seen at each visit"
+        if tree is None
+        else f"Those seen at every visit, in the order of {scene.panel.visit_name(tree).lower()}",
+        how=(
+            "Rows and columns are the same patients, in the order of the tree above. Gower’s distance runs from "
+            "0, for patients alike in every variable, to 1. A dark square on the diagonal is a set of similar "
+            "patients, and the strips show their clusters. In one visit’s order, squares that fade at other "
+            "visits are groups that dissolve."
+        ),
+        controls=control,
+        body=_key(scene, distances),
+    )
+    # Patients seen at every visit have every side of their square.
+    whole = matrices(scene, 0, changes=False) or [distances[0].matrix]
+    pair = html.Div([markup(pair_panel(scene, pair_at(whole[0], 0.8, 0.2), 0, None))], id="pair-panel")
+    stores = [dcc.Store(id="pair-cell"), *(dcc.Store(id=f"{name}-window") for name in FIGURES)]
+    yield html.Section([pair, *stores], id="card-pair", className="card half" if alone else "card")
+    if differences:
+        yield _card(
+            differences,
+            name="differences",
+            title="How each of those distances changes",
+            denominator="Those seen at both visits" if tree is None else "Those seen at every visit",
+            how=(
+                "The later visit’s matrix less the earlier one’s: the distances of distances. Red pairs have "
+                "drifted apart and blue pairs have come together. In a later visit’s order the diagonal is blue "
+                "even by chance, because that order puts together whoever ended up alike; an earlier visit’s "
+                "order makes it red."
+            ),
+        )
+
+
+def _card(
+    heatmaps: list[Heatmap],
+    *,
+    name: str,
+    title: str,
+    denominator: str,
+    how: str,
+    controls: Child = None,
+    body: Child = None,
+) -> Card:
+    size = max(len(each.matrix.patients) for each in heatmaps) / CELLS
+    cells = "A cell is one pair" if size <= 1 else f"Means of blocks of up to {-(-size // 1):.0f} patients"
+    sampled = (
+        f" A block’s mean uses {PATIENTS_A_CELL} of its patients, evenly spaced."
+        if size > PATIENTS_A_CELL
+        else ""
+    )
+    return Card(
+        name=name,
+        title=title,
+        units=cells + (f", from {PATIENTS_A_CELL} of each" if sampled else ""),
+        denominator=f"{denominator} · Drag to zoom in, click for a pair",
+        how=f"{how}{sampled} Zooming goes down to single patients, and the colour scale follows. Double-click to see everyone again.",
+        summary=cell_table(heatmaps),
+        figure=heatmaps_figure(heatmaps),
+        controls=controls,
+        body=body,
+        half=len(heatmaps) == 1,
+        zoom=True,
+    )
+
+
+def _key(scene: Scene, heatmaps: list[Heatmap]) -> Child:
+    visits = [each.matrix.visit for each in heatmaps]
+    lists = (
+        tag(
+            "ul.key",
+            tag("li.muted", scene.panel.visit_name(visit)) if len(visits) > 3 else None,
+            (tag("li", badge(cluster), name) for cluster, name in scene.panel.names(scene.k)[visit].items()),
+        )
+        for visit in visits
+    )
+    return tag("div.visit-keys", lists, style={"--columns": min(len(visits), 3)})

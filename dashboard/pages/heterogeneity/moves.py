@@ -1,0 +1,106 @@
+"""The flow of patients between clusters, and any one flow in detail."""
+
+import pandas as pd
+
+from dashboard.controls import picker
+from dashboard.markup import tag
+from dashboard.page import Card
+from dashboard.pages.evidence.parts import Blocks, question
+from dashboard.pages.heterogeneity.groups import section_of, trait_rows
+from dashboard.tables import table
+from dashboard.view import View
+from diatlas.figures.heterogeneity.flows import flow_key, sankey_figure
+from diatlas.summaries.heterogeneity import tables
+from diatlas.summaries.heterogeneity.scene import Scene
+from diatlas.summaries.heterogeneity.tables import ROUNDED_TO, place_name
+from diatlas.summaries.privacy import Summary
+from diatlas.summaries.wording import percent
+
+
+def blocks(view: View, scene: Scene) -> Blocks:
+    panel, summary = scene.panel, tables.flows(scene)
+    drawn = summary.table[summary.table["withheld"] == ""]
+    # The largest move between two clusters comes first, and so is shown until another is chosen.
+    between = (drawn["source"] >= 0) & (drawn["target"] >= 0)
+    ranked = drawn.assign(rank=between * (1 + (drawn["source"] != drawn["target"]))).sort_values(
+        ["rank", "patients"], ascending=False
+    )
+    flows = {
+        flow_key(*flow): flow
+        for flow in ranked[["visit", "source", "target"]].to_numpy().tolist()
+        if max(flow[1:]) >= 0
+    }
+    if not flows:
+        return
+    chosen = view.choice("flow", flows)
+    yield question("Who moves between clusters?", _answer(scene, drawn[between]))
+    yield Card(
+        name="flows",
+        title="Patients from visit to visit",
+        units=f"Patients, to the nearest {ROUNDED_TO}" if summary.withholds else "Patients",
+        denominator=f"{scene.among.sum():,} followed · Click a flow to see who is in it",
+        how=(
+            "Each band is the patients who go from one place to another, in the colour of where they were. Each "
+            "visit is clustered afresh, so a patient near a border can move without changing much. Those not "
+            "measured had too few values near that visit, and may return. Where a small flow is withheld, the "
+            "others are rounded so that it cannot be worked out."
+        ),
+        summary=summary,
+        figure=sankey_figure(drawn, [panel.visit_name(each) for each in panel.visits], scene.name, chosen),
+    )
+    options: dict[str, dict[str, str]] = {}
+    for key, (visit, source, target) in sorted(
+        flows.items(), key=lambda item: [(each < 0, abs(each)) for each in item[1]]
+    ):
+        options.setdefault(panel.interval_name(visit, visit + 1), {})[key] = (
+            f"{place_name(source)} → {place_name(target)}"
+        )
+    visit, source, target = flows[chosen]
+    among = tables.in_flow(scene, visit, source, target)
+    profile, size = tables.flow_profile(scene, visit, among), pd.DataFrame({"patients": [among.sum()]})
+    if summary.withholds:
+        profile, size = Summary(tables.rounded(profile.table), scene.limit), tables.rounded(size)
+    ends = [each for each, place in ((visit, source), (visit + 1, target)) if place >= 0]
+    nobody = profile.table["cases"].eq(0).groupby([profile.table["variable"], profile.table["level"]])
+    cells = profile.table[~nobody.transform("all")]
+    treated = pd.Series(
+        [section_of(scene, *each) >= 2 for each in zip(cells["variable"], cells["formed"], strict=True)],
+        cells.index,
+    )
+    head = [tag("span.unseen", "Characteristic"), *(panel.visit_name(each) for each in ends)]
+    parts = (
+        table(head, trait_rows(scene, part, "visit", ends), style="table-one.ends")
+        for part in (cells[~treated], cells[treated])
+        if len(part)
+    )
+    places = (
+        f"cluster {place_name(each)}" if each >= 0 else f"“{place_name(each).lower()}”"
+        for each in (source, target)
+    )
+    yield Card(
+        name="flow",
+        title="From {} to {}".format(*places),
+        units=panel.interval_name(visit, visit + 1),
+        denominator=f"{'About ' if summary.withholds else ''}{size['patients'].iloc[0]:,.0f} patients",
+        how=(
+            "The same patients before and after, as mean ± SD, median (quartiles) or share. They were picked for "
+            "having made this move, so the change in their values is no effect of their drugs. What none "
+            "of them has is left out."
+        ),
+        summary=profile,
+        body=tag("div.beside", parts),
+        controls=picker("flow", "Flow", options, chosen),
+    )
+
+
+def _answer(scene: Scene, between: pd.DataFrame) -> str:
+    if between.empty:
+        return "Too few patients were seen at two visits in a row."
+    moved = between["patients"][between["source"] != between["target"]].sum() / between["patients"].sum()
+    loose = any(scene.candidate(visit)["verdict"] != "distinct" for visit in scene.panel.visits)
+    caution = (
+        " These clusters are not distinct at every visit, so much of that is borders being redrawn."
+        if loose
+        else ""
+    )
+    return f"Of the patients drawn at two visits in a row, {percent(100 * moved)} change cluster.{caution}"

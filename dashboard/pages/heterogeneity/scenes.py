@@ -1,0 +1,72 @@
+"""From a view to the patients that it selects."""
+
+from functools import lru_cache
+from pathlib import Path
+from threading import Lock
+
+from dashboard.controls import picker, switch
+from dashboard.markup import Tag
+from dashboard.view import RUNS_IN_MEMORY, View
+from diatlas.runs.store import Home
+from diatlas.summaries.facets import Facet, Filtered
+from diatlas.summaries.heterogeneity.scene import Followed, Scene
+from models.heterogeneity.analysis import HETEROGENEITY
+
+SCENES_IN_MEMORY = 16
+_SIDE_BY_SIDE = 4
+_loading = Lock()
+
+
+def facets(view: View) -> tuple[int, list[Facet]]:
+    panel = _panel(view)
+    return panel.size, panel.facets(_k(view, panel))
+
+
+def scene_of(view: View) -> Scene:
+    """Kept, since a change of one control seldom changes the distances."""
+    assert view.filtered is not None
+    panel, filters = (
+        _panel(view),
+        tuple((key, tuple(chosen)) for key, chosen in view.filtered.filters.items()),
+    )
+    return _scene(panel, _k(view, panel), filters, view.si)
+
+
+def choice(
+    view: View, key: str, label: str, options: dict[str, str], default: str | None = None
+) -> tuple[str, Tag | None]:
+    """The option chosen, and its control if there is more than one."""
+    chosen = view.choice(key, [default, *options] if default else options)
+    if len(options) > _SIDE_BY_SIDE:
+        return chosen, picker(key, label, {"": options}, chosen)
+    return chosen, switch(key, label, options, chosen) if len(options) > 1 else None
+
+
+def visit_choice(view: View, scene: Scene) -> tuple[int, Tag | None]:
+    chosen, control = choice(
+        view, "visit", "Visit", {str(each): scene.panel.visit_name(each) for each in scene.panel.visits}
+    )
+    return int(chosen), control
+
+
+def _k(view: View, panel: Followed) -> int | None:
+    return int(view.choice("clusters", ["0", *map(str, panel.ks)])) or None
+
+
+def _panel(view: View) -> Followed:
+    assert view.run is not None
+    with _loading:  # threads that arrive together load a run once
+        return _load(view.run.path, view.run.manifest.id, view.limit)
+
+
+@lru_cache(RUNS_IN_MEMORY)
+def _load(path: Path, _id: str, limit: int) -> Followed:
+    run = Home(path.parent).open(path.name)
+    return Followed(run.result(HETEROGENEITY), run.vocabulary(), run.table("patients"), limit)
+
+
+@lru_cache(SCENES_IN_MEMORY)
+def _scene(
+    panel: Followed, k: int | None, filters: tuple[tuple[str, tuple[str, ...]], ...], si: bool
+) -> Scene:
+    return Scene(panel, k, Filtered(panel.size, panel.facets(k), dict(filters)).matching, si)

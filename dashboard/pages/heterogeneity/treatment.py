@@ -1,0 +1,108 @@
+"""The response in eGFR, by cluster and by what was added to a RAS inhibitor."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dashboard.markup import Child, tag
+from dashboard.page import Card
+from dashboard.pages.evidence.parts import Blocks, question
+from dashboard.pages.heterogeneity.groups import cluster_head
+from dashboard.pages.heterogeneity.scenes import choice
+from dashboard.tables import table
+from dashboard.view import View
+from diatlas.summaries.heterogeneity import tables
+from diatlas.summaries.heterogeneity.scene import Scene
+from diatlas.summaries.privacy import SMALL_GROUP
+from diatlas.summaries.wording import number, percent, share
+from models.heterogeneity.response import ARMS, RESPONSES
+
+QUESTION = "How did kidney function fare on each treatment?"
+_NAMES = (
+    "RAS inhibitor alone",
+    "Added an SGLT2 inhibitor",
+    "Added an MRA",
+    "Added a GLP-1 agonist",
+    "Added several",
+    "Already on one of these",
+)
+
+
+def blocks(view: View, scene: Scene) -> Blocks:
+    panel = scene.panel
+    if len(panel.visits) < 2:
+        return
+    treated = (panel.grid(panel.result.visits["arm"].cat.codes)[:-1, scene.among] > 0).sum(axis=1)
+    if not (panel.grid(panel.result.visits["arm"].cat.codes)[:, scene.among] >= 0).any():
+        yield question(
+            QUESTION, "That needs patients on a RAS inhibitor with an eGFR, and there are none here."
+        )
+        return
+    options = {str(visit): panel.interval_name(visit, visit + 1) for visit in panel.visits[:-1]}
+    # Few can be seen to start a drug in their first year of records, so the fullest interval comes first.
+    chosen, control = choice(view, "interval", "Interval", options, str(treated.argmax()))
+    visit, (controlled, uncontrolled) = int(chosen), panel.result.design.declines
+    summary = tables.responses(scene, visit)
+    cells = summary.table
+    rows = [
+        [name, *(_cell(each, scene.limit) for each in cells[cells["arm"] == arm].to_dict("records"))]
+        for arm, name in zip(ARMS, _NAMES, strict=True)
+    ]
+    heads = [cluster_head(scene, visit, each) for each in cells["cluster"].unique()]
+    bands = (
+        f"eGFR fell by {controlled:g}% or less",
+        f"by {controlled:g} to {uncontrolled:g}%",
+        f"by more than {uncontrolled:g}%",
+    )
+    key = tag(
+        "ul.key",
+        (
+            tag("li", tag(f"i.band.{name}"), f"{name.capitalize()}: {words}")
+            for name, words in zip(RESPONSES, bands, strict=True)
+        ),
+    )
+    yield question(
+        QUESTION,
+        "These are associations: doctors chose who got which drug. SGLT2 inhibitors and MRAs lower eGFR at first, "
+        "even where they protect the kidney, so a year’s change counts against them.",
+        control,
+    )
+    yield Card(
+        name="response",
+        title=f"Controlled eGFR, {options[chosen].lower()}",
+        units="Share, with its 95% interval",
+        denominator=f"Patients on a RAS inhibitor, by their cluster at {panel.visit_name(visit).lower()}",
+        how=(
+            "Clusters are those before the treatment. A drug counts as added if it began between the last "
+            "measurement of the first visit and the eGFR of the second, whether or not it was kept up. One that "
+            "is first seen soon after the records begin was already being taken. Differences are in percentage "
+            "points from a RAS inhibitor alone in the same column, with no adjustment. Patients who died or had "
+            "no second eGFR are not in the shares. MRA is mineralocorticoid receptor antagonist."
+        ),
+        summary=summary,
+        body=[key, table(["Treatment", *heads], rows, style="response")],
+    )
+
+
+def _cell(cell: Mapping[Any, Any], limit: int) -> Child:
+    if cell["patients"] == 0 or np.isnan(cell["patients"]):
+        return tag("span.muted", {"": "nobody", SMALL_GROUP: "too few"}.get(cell["withheld"], "withheld"))
+    if cell["withheld"]:
+        return [tag("span.muted", share(cell, limit)), tag("span.aside", f"of {cell['patients']:,.0f}")]
+    counts = np.nan_to_num([cell["cases"], cell["indeterminate"], cell["uncontrolled"]]) / cell["patients"]
+    bars = (
+        tag(f"i.band.{name}", style={"width": f"{part:.1%}"})
+        for name, part in zip(RESPONSES, counts, strict=True)
+    )
+    lost = f"; {cell['unmeasured']:,.0f} more not measured" if cell["unmeasured"] > 0 else ""
+    low, difference, high = (
+        number(cell[name], 0, signed=True) for name in ("difference_low", "difference", "difference_high")
+    )
+    return [
+        tag("strong", percent(cell["value"])),
+        tag("span.muted", f" ({cell['low']:.0f} to {cell['high']:.0f})"),
+        tag("span.bands", bars),
+        tag("span.aside", f"{cell['cases']:,.0f} of {cell['patients']:,.0f}{lost}"),
+        None if np.isnan(cell["difference"]) else tag("span.aside", f"{difference} points ({low} to {high})"),
+    ]

@@ -1,0 +1,99 @@
+"""A run's patients at their visits, and the part of them that a reader has selected."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from diatlas.summaries.facets import Facet, Levels, column_facets, measure_facets
+from diatlas.summaries.heterogeneity.terms import Terms, name_clusters
+from diatlas.summaries.measures import Measure, Role, patient_measures
+from diatlas.summaries.population import letter
+from models.analysis import Array
+from models.heterogeneity.panel import Panel
+from models.heterogeneity.result import HeterogeneityResult
+from models.heterogeneity.spread import Spread, measure_spread
+from records.vocabulary.terms import Vocabulary
+
+
+class Followed(Panel):
+    """Built once per run, and shared by all readers. `patients` is the records' table."""
+
+    def __init__(
+        self, result: HeterogeneityResult, vocabulary: Vocabulary, patients: pd.DataFrame, limit: int
+    ) -> None:
+        super().__init__(result)
+        self.limit, self.terms = limit, Terms(result.design.features, vocabulary)
+        self.ks = [int(k) for k in result.candidates["k"].unique()]
+        own = patients[result.cohort["excluded"].isna().to_numpy()]
+        people = result.patients.assign(
+            sex=own["sex"].to_numpy(), age=result.values["age"].to_numpy()[: self.size]
+        )
+        measures = [*patient_measures(people, limit), *self._flags(vocabulary)]
+        self._facets = [*measure_facets(measures), *column_facets(own, limit)]
+        self._names: dict[int | None, list[dict[int, str]]] = {}
+
+    def _flags(self, vocabulary: Vocabulary) -> Iterator[Measure]:
+        """A condition or drug counts if it is present at any visit."""
+        roles: dict[str, Role] = dict.fromkeys(vocabulary.conditions, "condition")
+        roles |= dict.fromkeys(vocabulary.drug_classes, "drug")
+        for name, role in roles.items():
+            if name in self.result.values and self.result.values[name].dtype == bool:
+                ever = self.grid(self.result.values[name]).any(axis=0).astype(float)
+                yield Measure(name, vocabulary.label(name), role, "share", ever, ever)
+
+    def names(self, k: int | None) -> list[dict[int, str]]:
+        """At each visit, by cluster. They describe everyone, whatever the filters."""
+        if k not in self._names:
+            self._names[k] = [name_clusters(self, self.terms, *each) for each in enumerate(self.labels(k))]
+        return self._names[k]
+
+    def facets(self, k: int | None) -> list[Facet]:
+        options = {letter(cluster): name for cluster, name in self.names(k)[0].items()}
+        first = Levels(
+            "cluster.heterogeneity", "Cluster at the first visit", "Cluster", options, self.labels(k)[0]
+        )
+        return [first, *self._facets]
+
+    def visit_name(self, visit: int) -> str:
+        months = self.result.design.months[visit]
+        return "Baseline" if not months else f"Month {months:g}" if months % 12 else f"Year {months / 12:g}"
+
+    def interval_name(self, since: int, visit: int) -> str:
+        return f"{self.visit_name(since)} to {self.visit_name(visit).lower()}"
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """`among` marks the patients who pass the filters. `k` is None for each visit's own number of clusters."""
+
+    panel: Followed
+    k: int | None
+    among: Array
+    si: bool = False
+
+    @property
+    def labels(self) -> Array:
+        return self.panel.labels(self.k)
+
+    @property
+    def limit(self) -> int:
+        return self.panel.limit
+
+    @cached_property
+    def spread(self) -> Spread:
+        return measure_spread(self.panel, self.labels, self.among)
+
+    def seen(self, *visits: int) -> Array:
+        return np.asarray(self.among & self.panel.seen[list(visits)].all(axis=0))
+
+    def name(self, visit: int, cluster: int) -> str:
+        return self.panel.names(self.k)[visit][cluster]
+
+    def candidate(self, visit: int) -> "pd.Series[Any]":
+        """The evidence for the clusters shown."""
+        table, k = self.panel.result.candidates, self.k or self.panel.result.design.k[visit]
+        return table[(table["visit"] == visit) & (table["k"] == k)].iloc[0]

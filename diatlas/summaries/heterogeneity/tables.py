@@ -1,0 +1,166 @@
+"""The paper's tables and the flows, for the selected patients, with small groups withheld."""
+
+import numpy as np
+import pandas as pd
+
+from diatlas.summaries.heterogeneity.scene import Scene
+from diatlas.summaries.population import letter
+from diatlas.summaries.privacy import EVERYONE, Summary, is_small, protect
+from models.analysis import Array
+from models.heterogeneity import description
+from models.heterogeneity.response import response_table
+from models.heterogeneity.result import STATES
+from models.heterogeneity.spread import variable_shares
+
+ROUNDED_TO = 5
+
+
+def distances(scene: Scene) -> Summary:
+    table = scene.spread.visits.assign(months=scene.panel.result.design.months)
+    return protect(table, scene.limit, keys=["visit", "months"])
+
+
+def changes(scene: Scene) -> Summary:
+    return protect(scene.spread.changes, scene.limit, keys=["since", "visit"])
+
+
+def shares(scene: Scene) -> Summary:
+    table = variable_shares(scene.panel, scene.among)
+    table["label"] = table["variable"].map(scene.panel.terms.label)
+    return protect(table, scene.limit, keys=["visit", "variable", "label", "weight"])
+
+
+def clusters(scene: Scene, visit: int) -> Summary:
+    """Table 3. Its column of all patients, at the first visit, is Table 1."""
+    groups = description.cluster_groups(scene.labels[visit], scene.among)
+    within = scene.spread.clusters.query(f"visit == {visit}").set_index("cluster")["within"]
+    sizes = pd.DataFrame(
+        {
+            "visit": visit,
+            "variable": "cluster.within",
+            "level": -1,
+            "formed": True,
+            "cluster": cluster,
+            "statistic": "mean",
+        }
+        | {"patients": among.sum(), "value": within.get(cluster, scene.spread.visits["mean"].iloc[visit])}
+        for cluster, among in groups.items()
+    )
+    return _described(
+        scene, pd.concat([sizes, description.describe(scene.panel, visit, groups)], ignore_index=True)
+    )
+
+
+def _described(scene: Scene, table: pd.DataFrame) -> Summary:
+    """In the reader's units, with shares in per cent."""
+    terms, shared = scene.panel.terms, table["statistic"] == "share"
+    units = [
+        None if share or name == "cluster.within" else terms.unit(name, si=scene.si)
+        for name, share in zip(table["variable"], shared, strict=True)
+    ]
+    factor = np.where(shared, 100, [unit.factor if unit else 1 for unit in units])
+    offset = np.array([unit.offset if unit else 0 for unit in units])
+    table = table.assign(
+        **{name: table[name] * factor + offset for name in ("value", "q1", "q3")},
+        sd=table["sd"] * factor,
+        unit=[unit.symbol if unit else "" for unit in units],
+        cluster=table["cluster"].map(_lettered),
+        level=table["level"].astype(str),
+    )
+    # The levels of a variable add up to everyone, which would give a withheld one away.
+    totals = table[(table["level"] == "2")].assign(level=EVERYONE, cases=np.nan)
+    keys = ["visit", "variable", "level", "formed", "cluster", "statistic", "unit"]
+    safe = protect(
+        pd.concat([table, totals], ignore_index=True),
+        scene.limit,
+        keys=keys,
+        totals={"cluster": "total", "level": "parts"},
+    )
+    return Summary(safe.table.iloc[: len(table)].astype({"level": int}), scene.limit)
+
+
+def _lettered(cluster: int) -> str:
+    return EVERYONE if cluster == description.EVERYONE else letter(cluster)
+
+
+def place_name(place: int) -> str:
+    return letter(place) if place >= 0 else STATES[-place].capitalize()
+
+
+def flows(scene: Scene) -> Summary:
+    """Where any flow is withheld, the others are rounded: exact ones would give it away by subtraction."""
+    table = description.count_flows(scene.panel, scene.labels, scene.among)
+    table = table.assign(
+        source_name=table["source"].map(place_name), target_name=table["target"].map(place_name)
+    )
+    summary = protect(table, scene.limit, keys=table.columns.drop("patients"))
+    return Summary(rounded(summary.table), scene.limit) if summary.withholds else summary
+
+
+def rounded(table: pd.DataFrame) -> pd.DataFrame:
+    """Counts, and the shares from which they could be worked out."""
+    counts = table.columns.intersection(["patients", "cases"])
+    table = table.assign(**{name: (table[name] / ROUNDED_TO).round() * ROUNDED_TO for name in counts})
+    if "cases" in table:
+        table["value"] = table["value"].mask(table["cases"].notna(), 100 * table["cases"] / table["patients"])
+    return table
+
+
+def in_flow(scene: Scene, visit: int, source: int, target: int) -> Array:
+    where = description.places(scene.panel, scene.labels)
+    return np.asarray(scene.among & (where[visit] == source) & (where[visit + 1] == target))
+
+
+def flow_profile(scene: Scene, visit: int, among: Array) -> Summary:
+    """The same patients at both ends of their flow, with their responses as shares at its start."""
+    panel = scene.panel
+    ends = [
+        description.describe(panel, each, {description.EVERYONE: among & panel.seen[each]})
+        for each in (visit, visit + 1)
+    ]
+    outcome = panel.visit_rows(visit, among)["response"].dropna().cat.codes
+    responses = pd.DataFrame(
+        {
+            "visit": visit + 1,
+            "variable": "change.response",
+            "level": level,
+            "formed": False,
+            "cluster": description.EVERYONE,
+        }
+        | {
+            "statistic": "share",
+            "patients": len(outcome),
+            "cases": (outcome == level).sum(),
+            "value": (outcome == level).mean(),
+        }
+        for level in range(3 if len(outcome) else 0)
+    )
+    table = pd.concat([each for each in (*ends, responses) if len(each)], ignore_index=True)
+    return _described(
+        scene, table[~table["variable"].isin(["change.since", "change.until"])].drop(columns="p")
+    )
+
+
+def responses(scene: Scene, visit: int) -> Summary:
+    """Table 4, by the cluster at `visit`. `value` is the controlled share, in per cent."""
+    groups = description.cluster_groups(scene.labels[visit], scene.among)
+    table = pd.concat(
+        [
+            response_table(scene.panel.visit_rows(visit, among)).assign(cluster=_lettered(cluster))
+            for cluster, among in groups.items()
+        ],
+        ignore_index=True,
+    ).rename(columns={"controlled": "cases", "share": "value"})
+    differences = ["difference_low", "difference", "difference_high"]
+    table[["low", "value", "high", *differences]] *= 100
+    safe = protect(table, scene.limit, keys=["cluster", "arm"], totals={"cluster": "total"}).table
+    for part in (["indeterminate", "uncontrolled"], ["unmeasured"]):
+        hidden = pd.Series(is_small(table[part], scene.limit).any(axis=1)) | safe["cases"].isna()
+        safe[part] = safe[part].mask(
+            hidden | (hidden.groupby(table["arm"]).transform("any") & (table["cluster"] == EVERYONE))
+        )
+    # A difference from a withheld share would give that share away.
+    safe[differences] = safe[differences].mask(
+        safe["value"].isna().groupby(table["cluster"]).transform("first")
+    )
+    return Summary(safe.set_index(["cluster", "arm"]).reset_index(), scene.limit)
