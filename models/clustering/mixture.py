@@ -49,7 +49,7 @@ def _removals(likelihood: Likelihood, members: Array) -> Array:
 
 
 def mixture_path(space: Space, max_k: int, seed: int) -> dict[int, Array]:
-    """`members[cluster, point]` for k from 2 to `max_k`. A sample is searched, and everyone then refines it."""
+    """`members[cluster, point]` for k from 2 to `max_k`. A sample is searched; everyone refines it."""
     rng = np.random.default_rng(seed)
     rows = np.sort(rng.permutation(len(space))[:SEARCH_POINTS])
     sample, plain = Likelihood(space[rows]), space[rows].joined(STATE_WEIGHT)

@@ -95,6 +95,7 @@ class _Windows:
             self.count, -1
         )
         needed = min(settings.min_variables, modelled)
+        variables = f"{needed} variables" if needed > 1 else "a variable"
         rules = [
             *self.population,
             Rule("Followed up in the window", self.end >= zero),
@@ -104,7 +105,7 @@ class _Windows:
                 "onset dates",
             ),
             Rule(
-                f"{settings.min_measures} or more measures of {needed} variable{'s' * (needed > 1)} in the window",
+                f"{settings.min_measures} or more measures of {variables} in the window",
                 (counts[:, :modelled] >= settings.min_measures).sum(axis=1) >= needed,
             ),
         ]

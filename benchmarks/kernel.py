@@ -1,0 +1,51 @@
+"""The global alignment kernel, beside tslearn's `cdist_gak` at its best setting.
+
+python -m benchmarks.kernel
+"""
+
+import timeit
+
+import numpy as np
+from tslearn.metrics import cdist_gak, sigma_gak
+
+from models.trajectories.kernel import gak_matrix
+
+STEPS, PATIENTS, PEER_PATIENTS = 10, 4_000, 250
+
+
+def _a_pair(compute, patients):
+    """Seconds, at the best of three runs, so that compiling does not count for either side."""
+    return min(timeit.repeat(compute, number=1, repeat=3)) / (patients * (patients + 1) / 2)
+
+
+def tslearn_seconds_a_pair(series):
+    sample = series[:PEER_PATIENTS]
+    sigma = sigma_gak(sample, random_state=0)
+    return min(
+        _a_pair(lambda n=jobs: cdist_gak(sample, sigma=sigma, n_jobs=n), len(sample)) for jobs in (None, 2)
+    )
+
+
+def compare(variables):
+    series = np.random.default_rng(variables).normal(size=(PATIENTS, STEPS, variables))
+    sigma, lengths = sigma_gak(series, random_state=0), np.full(PATIENTS, STEPS)
+    ours, theirs = (
+        _a_pair(lambda: gak_matrix(series, lengths, sigma), PATIENTS),
+        tslearn_seconds_a_pair(series),
+    )
+    error = np.abs(
+        gak_matrix(series[:100], lengths[:100], sigma) - cdist_gak(series[:100], sigma=sigma)
+    ).max()
+    print(
+        f"{variables:2} variables: {ours * 1e9:.0f} ns a pair; tslearn {theirs * 1e6:.1f} µs; "
+        f"{theirs / ours:.0f} times faster; largest difference {error:.0e}"
+    )
+
+
+def main():
+    for variables in (3, 12, 24):
+        compare(variables)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import pytest
+
+from benchmarks.planted import plant
+from models.trajectories.cohort import select_cohort
+from models.trajectories.panel import build_panel
+from models.trajectories.settings import TrajectorySettings
+from records.reading import records_from_frames
+
+
+@pytest.fixture(scope="session")
+def reference():
+    return Path(__file__).parents[1] / "reference"
+
+
+@pytest.fixture(scope="session")
+def panel():
+    records, settings = records_from_frames(plant("course", 300).tables).records, TrajectorySettings()
+    return build_panel(records, select_cohort(records, settings), settings)

@@ -1,0 +1,71 @@
+"""The checks that every fitted step passes."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+
+from models.clustering.discriminant import Discriminant
+from models.clustering.space import Space
+from models.imputation.irmi import Irmi
+from models.imputation.mixed import MixedModel
+from models.neighbour_map import NeighbourMap
+from models.trajectories.autoencoder import Autoencoder
+from models.trajectories.course import CourseModel
+from models.trajectories.imputation import Imputer
+from models.trajectories.inputs import PublishedInputs, ReliabilityInputs
+from models.trajectories.scaling import Scaler
+from models.trajectories.settings import TrajectorySettings
+from models.trajectories.states import States
+
+NO = (False,) * 10
+
+
+def both(panel):
+    return panel.scaled, panel.completed
+
+
+def first(panel):
+    return panel.completed[:, 0]
+
+
+# The estimator, what it is fitted to, how many of those arguments it is applied to, and by which method.
+CASES = [
+    (Scaler(NO, NO), lambda p: [p.recorded], 1, "transform"),
+    (Imputer(), lambda p: [p.scaled], 1, "transform"),
+    (Irmi(), lambda p: [p.scaled.values[:, 0]], 1, "transform"),
+    (MixedModel(), lambda p: [first(p)[:, 1:], first(p)[:, 0], np.arange(len(first(p))) // 3], 1, "predict"),
+    (CourseModel(), lambda p: [p.scaled.values[:, :, 0]], 1, "transform"),
+    (ReliabilityInputs(NO), both, 2, "transform"),
+    (PublishedInputs(), both, 2, "transform"),
+    (States(NO), both, 2, "transform"),
+    (Autoencoder(TrajectorySettings(training_steps=10), NO), both, 2, "transform"),
+    (NeighbourMap(), lambda p: [first(p).astype(float)], 1, "transform"),
+    (
+        Discriminant(2),
+        lambda p: [Space(first(p), p.scaled.flags[:, 0]), p.scaled.lengths % 2],
+        1,
+        "predict_proba",
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "arguments", "used", "method"), CASES, ids=[type(c[0]).__name__ for c in CASES]
+)
+def test_a_step_refits_restores_and_applies_to_a_subset_alike(panel, estimator, arguments, used, method):
+    arguments = arguments(panel)
+
+    def apply(model, rows):
+        result = getattr(model, method)(*(argument[rows] for argument in arguments[:used]))
+        return np.column_stack(result) if isinstance(result, tuple) else result
+
+    fitted, everyone, some = (
+        clone(estimator).fit(*arguments),
+        np.arange(len(arguments[0])),
+        np.array([17, 3, 40]),
+    )
+    expected = apply(fitted, everyone)
+    np.testing.assert_array_equal(apply(clone(estimator).fit(*arguments), everyone), expected)
+    assert all(array.dtype.kind in "biuf" for array in fitted.state().values())
+    np.testing.assert_array_equal(apply(clone(estimator).restore(fitted.state()), everyone), expected)
+    np.testing.assert_allclose(apply(fitted, some), expected[some], atol=1e-4)

@@ -1,0 +1,110 @@
+"""The whole analysis, against planted truth."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
+
+from benchmarks.planted import plant
+from models.trajectories.analysis import TRAJECTORIES
+from models.trajectories.choice import choose_k
+from models.trajectories.settings import PAPER, TrajectorySettings
+from records.reading import records_from_frames
+
+QUICK = {"training_steps": 20, "resamples": 5, "max_k": 4}
+
+
+def fit(tables, progress=lambda update: None, **settings):
+    return TRAJECTORIES.fit(records_from_frames(tables).records, TrajectorySettings(**settings), progress)
+
+
+def chosen(result):
+    return result.exports()["trajectory_patients"].set_index("patient_id")
+
+
+@pytest.fixture(scope="module")
+def course():
+    planted, updates = plant("course", 1_000, seed=7), []
+    return planted, fit(planted.tables, updates.append), updates
+
+
+def test_groups_that_differ_only_in_course_are_found_and_trusted(course):
+    planted, result, _ = course
+    assert abs(result.design.k - 5) <= 1
+    assert result.headline().verdict == "distinct"
+    labels = result.labels.query("k == 5")
+    assert adjusted_rand_score(planted.groups[labels["patient_id"]], labels["cluster"]) > 0.75
+    assert result.candidates.set_index("k")["agreement"][5] > 0.9
+
+
+def test_clusters_are_named_for_what_was_planted_and_numbered_by_size(course):
+    clusters = course[1].clusters.query("k == 5")
+    names = " | ".join(clusters["name"]).lower()
+    for planted in ("rising hba1c", "rising creatinine", "falling bmi", "falling (ldl|total) cholesterol"):
+        assert re.search(planted, names), names
+    assert clusters["patients"].is_monotonic_decreasing
+
+
+def test_short_follow_up_lowers_confidence_and_does_not_choose_the_cluster(course):
+    patients, labels = course[1].patients, chosen(course[1])
+    assert adjusted_mutual_info_score(patients["steps"], labels["cluster"]) < 0.02
+    short = patients["steps"].to_numpy() <= 4
+    assert labels["confidence"][short].mean() < labels["confidence"][~short].mean() - 0.2
+
+
+def test_progress_rises_and_carries_the_loss_curves(course):
+    updates = course[2]
+    assert updates[0].fraction == 0
+    assert max(update.fraction for update in updates) < 1
+    assert [u.losses["validation"] for u in updates if u.losses] == course[1].losses["validation"].tolist()
+
+
+def test_a_cohort_with_no_groups_gets_none():
+    assert fit(plant("none", 800, seed=7).tables).headline().verdict == "none"
+
+
+def test_the_same_seed_gives_the_same_result_whatever_the_order_of_rows():
+    tables = plant("profile", 200).tables
+    first = fit(tables, **QUICK)
+    again = fit({name: table.sample(frac=1, random_state=0) for name, table in tables.items()}, **QUICK)
+    for name, table in first.exports().items():
+        pd.testing.assert_frame_equal(table, again.exports()[name], check_exact=True, obj=name)
+    assert not fit(tables, seed=1, **QUICK).latent.equals(first.latent)
+
+
+def test_the_papers_procedure_fits_each_sex_searches_and_pairs():
+    small = {
+        "women": {"encoder_units": 12, "latent_units": 12},
+        "men": {"encoder_units": 8, "latent_units": 8},
+    }
+    planted = plant("profile", 400, strength=3)
+    result = fit(
+        planted.tables,
+        **PAPER | small | {"training_steps": 50, "resamples": 5, "max_k": 3, "search_weights": (0.3,)},
+    )
+    assert len(result.search) == 2 * 2 * 3 * 2  # sexes, sizes, algorithms, k
+    best = result.search[result.search["chosen"]].set_index("stratum")
+    at_k = result.search[result.search["k"] == result.design.k]
+    assert best["silhouette"].to_dict() == at_k.groupby("stratum")["silhouette"].max().to_dict()
+    assert result.pairing.groupby("k").size().to_dict() == {2: 2, 3: 3}
+    sexes = pd.crosstab(chosen(result)["cluster"].to_numpy(), result.patients["sex"])
+    assert sexes.shape == (result.design.k, 2)
+    assert (sexes > 0).all(axis=None)
+
+
+@pytest.mark.parametrize("variables", [["hba1c"], ["hba1c", "bmi"]])
+def test_a_bare_table_of_few_patients_is_enough(variables):
+    measurements = plant("course", 45).tables["measurements"]
+    result = fit({"measurements": measurements[measurements["variable"].isin(variables)]}, **QUICK)
+    assert np.isfinite(chosen(result)).all(axis=None)
+    assert np.isfinite(result.candidates.select_dtypes("number")).all(axis=None)
+
+
+@pytest.mark.parametrize(("verdict", "expected"), [("distinct", 4), ("none", 3)])
+def test_k_is_the_fewest_that_capture_the_structure_and_stable_in_a_continuum(verdict, expected):
+    candidates = pd.DataFrame(
+        {"k": [2, 3, 4, 5], "score": [0.2, 0.6, 0.9, 1], "jaccard": [0.9, 0.8, 0.7, 0.5]}
+    )
+    assert choose_k(candidates.assign(verdict=verdict)) == expected
