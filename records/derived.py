@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from records.cleaning.events import take_columns
-from records.reader.cells import Array, codes_of, texts_of
+from records.reader.cells import Array, Column, codes_of, texts_of
 from records.tables import DAY, DAYS_PER_YEAR
+from records.threads import rowwise
 from records.vocabulary.terms import Vocabulary
 
 ADULT = 18
@@ -75,7 +76,7 @@ def with_derived(
 
 def _sources(derived: Array, dropped: Array, origins: pd.Index) -> Array:
     """For each row of the result, the row that it is copied from."""
-    sources = np.empty(len(derived), int)
+    sources = np.empty(len(derived), np.uint32)
     sources[derived] = origins
     sources[~derived] = np.delete(
         np.arange(len(derived) - len(origins) + len(dropped), dtype=np.uint32), dropped
@@ -88,10 +89,17 @@ class _Measurements:
         self._all, self._patients = measurements, patients
         self.names = texts_of(measurements["variable"])
         self.variables = len(self.names)
-        self.key = np.left_shift(codes_of(measurements["patient_id"]), 20, dtype=np.int64)
-        self.key += measurements["date"].to_numpy().view(np.int64) // 86400 + 2**19
-        self.key *= self.variables
-        self.key += codes_of(measurements["variable"])
+
+        def key(patient: Array, date: Array, variable: Array) -> Array:
+            day = (patient.astype(np.int64) << 20) + date.view(np.int64) // 86400 + 2**19
+            return np.asarray(day * self.variables + variable)
+
+        columns = (
+            codes_of(measurements["patient_id"]),
+            measurements["date"].to_numpy(),
+            codes_of(measurements["variable"]),
+        )
+        self.key = rowwise(key, *columns)
         """Sorted, and the same for one patient's values of one variable on one day."""
 
     def of(self, name: str) -> pd.DataFrame:
@@ -110,18 +118,19 @@ class _Measurements:
     def derived(self, source: pd.DataFrame, name: str, value: Array, vocabulary: Vocabulary) -> pd.DataFrame:
         low, high = vocabulary.variables[name].plausible or (0, np.inf)
         rows = source.assign(value=value, key=source["day"] * self.variables + self.names.index(name))
-        return rows[rows["value"].between(low, high)]
+        return rows.loc[rows["value"].between(low, high), ["day", "key", "value", "censored"]]
 
 
 def _bmi(table: _Measurements, vocabulary: Vocabulary) -> tuple[pd.DataFrame, Array]:
     """New rows; and the given ones that are no more than this derivation, saved and read again."""
-    weight, height, given = table.of("weight"), table.of("height"), table.of("bmi")
+    weight, height = table.of("weight"), table.of("height")
+    given = table.of("bmi") if len(weight) else weight
     that_day = weight["day"].map(height.groupby("day")["value"].median())
     grown = weight["patient"].map(height[~(height["age"] < ADULT)].groupby("patient")["value"].median())
     metres = that_day.fillna(grown.mask(weight["age"] < ADULT)).to_numpy(float) / 100
     bmi = table.derived(weight, "bmi", weight["value"].to_numpy() / metres**2, vocabulary)
     pairs = given.reset_index().merge(bmi[["day", "value"]], on=["day", "value"])["index"].unique()
-    return bmi[~bmi["day"].isin(given["day"].drop(pairs))], np.asarray(pairs, int)
+    return bmi[~_among(bmi["day"], given["day"].drop(pairs))], np.asarray(pairs, int)
 
 
 def _egfr(table: _Measurements, vocabulary: Vocabulary, equation: str) -> tuple[pd.DataFrame, Array, int]:
@@ -132,4 +141,9 @@ def _egfr(table: _Measurements, vocabulary: Vocabulary, equation: str) -> tuple[
         usable["value"].to_numpy(), usable["age"].to_numpy(), usable["sex"].to_numpy() == 0, equation
     )
     egfr = table.derived(usable.assign(censored=-usable["censored"]), "egfr", value, vocabulary)
-    return egfr, given.index[given["day"].isin(egfr["day"])].to_numpy(int), len(creatinine) - len(usable)
+    return egfr, given.index[_among(given["day"], egfr["day"])].to_numpy(int), len(creatinine) - len(usable)
+
+
+def _among(days: Column, others: Column) -> Array:
+    """`isin`, for sorted `others`."""
+    return np.asarray(np.searchsorted(others, days, "right") > np.searchsorted(others, days))

@@ -28,7 +28,7 @@ def assess_quality(records: Records, source_format: str, sources: Sequence[Rows]
         format=source_format,
         patients=len(records.patients),
         warnings=tuple(dict.fromkeys(warnings)),
-        questions=tuple(ledger.questions.values()),
+        questions=ledger.open_questions(),
     )
     counts = _frame(
         [rows.counts() for rows in sources if rows.counted], "file table", "read kept converted set_aside"

@@ -39,7 +39,7 @@ class Question(Section):
         place = f"{self.file}, column {self.column}" if self.column else self.file
         choices = [_quote(choice) for choice in self.choices]
         listed = ", ".join(choices[:8]) + (", …" if len(choices) > 8 else "")
-        wanted = f"one of: {listed}" if choices else f"the {self.kind}'s id"
+        wanted = f"one of: {listed}" if choices else "the patient's id; until then it is a new person"
         return f"{place}: {self.text} In the study file, set {self.setting} to {wanted}."
 
 

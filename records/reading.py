@@ -154,11 +154,11 @@ def _read(
 ) -> Reading:
     if not raws and ledger.questions:
         raise OpenQuestionsError(
-            [each.model_copy(update={"blocking": True}) for each in ledger.questions.values()]
+            [each.model_copy(update={"blocking": True}) for each in ledger.open_questions()]
         )
     tables, sources = clean(raws, study, matchers, ledger)
     if any(question.blocking for question in ledger.questions.values()):
-        raise OpenQuestionsError(list(ledger.questions.values()))
+        raise OpenQuestionsError(ledger.open_questions())
     patients, vocabulary = tables["patients"], matchers.vocabulary
     if patients.empty:
         raise InputError(

@@ -4,12 +4,16 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
 
 _THREADS = min(os.cpu_count() or 1, 8)
+_CACHED_ROWS = 2**16
 
 
 def in_threads(function: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> Iterator[ResultT]:
@@ -22,3 +26,22 @@ def in_threads(function: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> 
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def rowwise(function: Callable[..., Any], *columns: NDArray[Any]) -> NDArray[Any]:
+    """The same as `function(*columns)`, where each row's result depends on that row alone.
+
+    It runs on pieces that fit in the processor's cache, so its temporary arrays cost no memory.
+    """
+    size = len(columns[0])
+    if size <= _CACHED_ROWS:
+        return np.asarray(function(*columns))
+    result = np.empty(size, function(*(column[:1] for column in columns)).dtype)
+
+    def fill(firsts: NDArray[Any]) -> None:
+        for first in firsts.tolist():
+            part = slice(first, first + _CACHED_ROWS)
+            result[part] = function(*(column[part] for column in columns))
+
+    list(in_threads(fill, np.array_split(np.arange(0, size, _CACHED_ROWS), _THREADS)))
+    return result

@@ -147,9 +147,10 @@ def _last_event(columns: list["pd.Series[pd.Timestamp]"]) -> tuple[np.datetime64
     if not seconds:
         return NO_DATE, 0
     origin, end = min(each.min() for each in seconds) // 86400, max(each.max() for each in seconds) // 86400
-    counts = np.sum(
-        [np.bincount(each // 86400 - origin, minlength=end - origin + 1) for each in seconds], axis=0
-    )
+    pieces = (each[first : first + 2**18] for each in seconds for first in range(0, len(each), 2**18))
+    counts = np.zeros(end - origin + 1, int)
+    for piece in pieces:
+        counts += np.bincount(piece // 86400 - origin, minlength=len(counts))
     busy = np.flatnonzero(counts)
     later = counts.sum() - np.cumsum(counts[busy])
     last = np.argmax((np.append(np.diff(busy), np.inf) > _STRAY_GAP) & (later <= _STRAY_SHARE * counts.sum()))

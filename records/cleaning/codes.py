@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from records.cleaning.ledger import Rows
-from records.reader.cells import Array, Column, categorical, codes_of, narrowest, recode, texts_of
+from records.reader.cells import Array, Column, categorical, codes_of, constant, narrowest, recode, texts_of
+from records.threads import rowwise
 from records.vocabulary.codes import system_of
 
 MatchT = TypeVar("MatchT")
@@ -28,12 +30,12 @@ class Coded(Generic[MatchT]):
     """Whether this is not the row's first choice of code."""
 
     def per_row(self, per_entry: Any, missing: Any, dtype: Any = None) -> Array:
-        return np.array([*per_entry, missing], dtype)[self.entry]
+        return rowwise(np.array([*per_entry, missing], dtype).take, self.entry)
 
-    def text(self, per_entry: list[str] | list[str | None]) -> pd.Categorical:
+    def text(self, per_entry: list[str] | list[str | None]) -> Any:
         codes, texts = pd.factorize(np.array(per_entry, object))
         if not len(texts):
-            return categorical(np.full(len(self.entry), -1, np.int8), [])
+            return constant(None, pd.RangeIndex(len(self.entry))).array
         return categorical(self.per_row(codes, -1, narrowest(len(texts))), texts)
 
 
@@ -41,35 +43,40 @@ def look_up(
     rows: Rows, name: str, match: Callable[[str, str | None], MatchT], systems: Column | None = None
 ) -> Coded[MatchT]:
     """`match` is called once for each distinct code, and gives something false where it knows none."""
-    coded: Coded[MatchT] = Coded(np.full(len(rows), -1, np.int32), [], [], [], [])
-    left = rows.kept.copy()
+    entries: list[tuple[str, str | None, MatchT, bool]] = []
+    entry, left = np.broadcast_to(np.int8(-1), len(rows)), rows.kept
     for column, system in ((name, "system"), ("code_2", "system_2"), ("code_3", "system_3"), ("name", "")):
         if not rows.has(column):
             continue
         stated = systems if column == name and systems is not None else recode(rows[system], system_of)
-        texts, names = texts_of(rows[column]), [None, *texts_of(stated)]
-        here, pairs = left & (codes_of(rows[column]) >= 0), codes_of(rows[column])
-        if len(names) > 1:
-            pairs = pairs.astype(np.int32) * len(names) + (codes_of(stated) + 1)
-        entry, known = (
-            np.full((len(texts) + 1) * len(names), -1, np.int32),
-            np.zeros((len(texts) + 1) * len(names), bool),
+        texts, names = [None, *texts_of(rows[column])], [None, *texts_of(stated)]
+        pairs = rowwise(
+            partial(_pair, len(texts), len(names)), codes_of(rows[column]), codes_of(stated), left
         )
-        known[pairs[here]] = True
-        for pair in np.flatnonzero(known):
-            code, its_system = texts[pair // len(names)], names[pair % len(names)]
-            entry[pair], found = len(coded.codes), match(code, its_system)
-            known[pair] = bool(found)
-            coded.codes.append(code)
-            coded.systems.append(its_system)
-            coded.matches.append(found)
-            coded.fallback.append(column != name)
-        recognised = here & known[pairs]
-        np.copyto(coded.entry, entry[pairs], where=recognised | (here & (coded.entry < 0)))
-        left &= ~recognised
-    rows.set_aside(coded.entry < 0, name, "no code")
+        present = np.zeros(len(texts) * len(names), bool)
+        present[pairs] = True
+        own, known = np.full(len(present), -1), np.zeros(len(present), bool)
+        for pair in np.flatnonzero(present):
+            if code := texts[pair // len(names)]:
+                found = match(code, names[pair % len(names)])
+                own[pair], known[pair] = len(entries), bool(found)
+                entries.append((code, names[pair % len(names)], found, column != name))
+        recognised = rowwise(known.take, pairs)
+        entry = rowwise(partial(_decide, own.astype(narrowest(len(entries)))), entry, pairs, recognised)
+        left = left & ~recognised
+    coded: Coded[MatchT] = Coded(entry, *([each[field] for each in entries] for field in range(4)))  # type: ignore[arg-type]
+    rows.set_aside(entry < 0, name, "no code")
     _tally(rows, coded, np.flatnonzero(left & rows.kept))
     return coded
+
+
+def _pair(texts: int, systems: int, code: Array, system: Array, wanted: Array) -> Array:
+    """One number for a code and its system, which is 0 for the rows that are not wanted."""
+    return np.asarray(((code.astype(narrowest(texts * systems)) + 1) * systems + system + 1) * wanted)
+
+
+def _decide(own: Array, before: Array, pairs: Array, recognised: Array) -> Array:
+    return np.where(recognised | (before < 0), own.take(pairs), before)
 
 
 def _tally(rows: Rows, coded: Coded[Any], unknown: Array) -> None:

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from records.cleaning.ledger import Rows, concat
-from records.reader.cells import Array, Column, codes_of
+from records.reader.cells import Array, Column, codes_of, narrowest
 from records.tables import DAY
-from records.threads import in_threads
+from records.threads import rowwise
 
-_CACHED_ROWS = 2**16
 _ROUNDING = 0.015
 """How far one result can differ from itself, when a laboratory rounds it in each of two units."""
 
@@ -28,14 +27,20 @@ def join_events(
     Args:
         parts: each table, with a frame that has a row for each of its raw rows.
     """
-    born, died = patients["birth_date"].to_numpy(), patients["death_date"].to_numpy()
+    # A birth is often known only to the year.
+    born, died = patients["birth_date"].to_numpy() - 366 * DAY, patients["death_date"].to_numpy() + DAY
     for rows, frame in parts if len(patients) else ():
         patient, date = frame["patient_id"].to_numpy(), frame[when].to_numpy()
-        rows.set_aside(date >= (died + DAY)[patient], when, "after the patient's death")
-        # A birth is often known only to the year.
-        rows.set_aside(date < (born - 366 * DAY)[patient], when, "before the patient's birth")
+        rows.set_aside(
+            rowwise(lambda d, p: d >= died.take(p), date, patient), when, "after the patient's death"
+        )
+        rows.set_aside(
+            rowwise(lambda d, p: d < born.take(p), date, patient), when, "before the patient's birth"
+        )
     events = concat([frame for _, frame in parts])
-    for name in events.select_dtypes("category").columns.difference(["variable"]):
+    for name in (
+        events.select_dtypes("category").columns.intersection([*keys, *ties]).difference(["variable"])
+    ):
         events[name] = events[name].cat.reorder_categories(events[name].cat.categories.sort_values())
 
     kept = np.concatenate([rows.kept for rows, _ in parts])
@@ -66,12 +71,11 @@ def take_columns(frame: pd.DataFrame, positions: Array) -> dict[str, Any]:
     def take(column: Column) -> Any:
         if isinstance(column.dtype, pd.CategoricalDtype):
             return pd.Categorical.from_codes(
-                codes_of(column).take(positions), dtype=column.dtype, validate=False
+                rowwise(codes_of(column).take, positions), dtype=column.dtype, validate=False
             )
-        return column.to_numpy().take(positions)
+        return rowwise(column.to_numpy().take, positions)
 
-    names = list(frame.columns)
-    return dict(zip(names, in_threads(take, (frame.pop(name) for name in names)), strict=True))
+    return {name: take(frame.pop(name)) for name in list(frame.columns)}
 
 
 def sort_order(keys: Sequence[Column], kept: Array) -> tuple[Array, Array]:
@@ -95,21 +99,18 @@ def sort_order(keys: Sequence[Column], kept: Array) -> tuple[Array, Array]:
         return order, np.append(
             False, np.logical_and.reduce([np.diff(value[order]) == 0 for value in values])
         )
-    packed = np.empty(len(kept), np.int64)
 
-    def pack(first: int) -> None:
-        part = slice(first, first + _CACHED_ROWS)
-        key = np.zeros(len(packed[part]), np.int64)
-        for value, low, step, width in zip(values, lows, steps, bits, strict=True):
-            key = (key << width) + (value[part].astype(np.int64) - low) // step
-        packed[part] = np.where(kept[part], (key << row_bits) + np.arange(first, first + len(key)), -1)
+    def pack(wanted: Array, row: Array, *parts: Array) -> Array:
+        key = np.zeros(len(row), np.int64)
+        for part, low, step, width in zip(parts, lows, steps, bits, strict=True):
+            key = (key << width) + (part.astype(np.int64) - low) // step
+        return np.where(wanted, (key << row_bits) + row, -1)
 
-    list(in_threads(pack, range(0, len(kept), _CACHED_ROWS)))
+    packed = rowwise(pack, kept, np.arange(len(kept), dtype=narrowest(len(kept))), *values)
     packed.sort()
-    order = packed[len(kept) - np.count_nonzero(kept) :]
-    tied = np.append(False, (order[1:] ^ order[:-1]) < (1 << row_bits))
-    order &= (1 << row_bits) - 1
-    return order, tied
+    packed = packed[len(kept) - np.count_nonzero(kept) :]
+    tied = np.append(False, rowwise(lambda a, b: (a ^ b) < (1 << row_bits), packed[1:], packed[:-1]))
+    return rowwise(lambda key: (key & ((1 << row_bits) - 1)).astype(narrowest(len(kept))), packed), tied
 
 
 def _sortable(column: Column) -> Array:

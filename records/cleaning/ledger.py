@@ -40,6 +40,11 @@ class Ledger:
     def ask(self, question: Question) -> None:
         self.questions.setdefault(question.key, question)
 
+    def open_questions(self) -> tuple[Question, ...]:
+        return tuple(
+            sorted(self.questions.values(), key=lambda each: (not each.blocking, each.file, each.key))
+        )
+
 
 def replaced(column: Column, header: str, settings: TableSettings) -> Column:
     """The column with the study file's `values` in place."""
@@ -141,7 +146,9 @@ class Rows:
 
     def notes(self) -> list[dict[str, Any]]:
         notes = []
-        for outcome, name, reason, entered in self._entries:
+        for outcome, name, reason, entered in sorted(
+            self._entries, key=lambda entry: (entry[3][0], entry[2])
+        ):
             positions = entered[self.kept[entered]] if outcome == "converted" else entered
             if len(positions):
                 notes.append(
@@ -167,7 +174,8 @@ class Rows:
         return {"file": self.raw.file, "table": self.raw.kind, **counts, "set_aside": len(self) - kept}
 
     def _positions(self, which: Array) -> Array:
-        return np.flatnonzero(which & self.kept) if which.dtype == bool else which[self.kept[which]]
+        positions = np.flatnonzero(which) if which.dtype == bool else which
+        return positions[self.kept[positions]]
 
     def _enter(self, outcome: Outcome, which: Array, name: str, reason: str) -> Array:
         positions = self._positions(which)
@@ -191,7 +199,7 @@ class Rows:
 def used(column: Column, which: Array) -> Array:
     """For each distinct text, whether one of these rows has it."""
     seen = np.zeros(len(column.cat.categories) + 1, bool)
-    seen[codes_of(column)[which]] = True
+    seen[np.where(which, codes_of(column), -1)] = True
     return seen[:-1]
 
 

@@ -20,6 +20,7 @@ from records.reader.cells import (
     spread,
     texts_of,
 )
+from records.threads import in_threads, rowwise
 from records.vocabulary.codes import EXACT_SYSTEMS, SHAPES, system_of
 from records.vocabulary.matching import VariableMatch, VariableMatcher
 from records.vocabulary.terms import Variable, Vocabulary
@@ -39,21 +40,29 @@ def read_measurements(
     rows.set_aside(
         (variable < 0) | _contradicted(rows, coded), "variable", "not a variable in the vocabulary"
     )
-    implied = pd.Series(coded.text([match.unit or None if match else None for match in coded.matches]))
+    implied = pd.Series(
+        coded.text([match.unit or None if match else None for match in coded.matches]), copy=False
+    )
 
-    numeric = np.array([each.kind == "numeric" for each in vocabulary.variables.values()])[variable]
+    numeric = rowwise(
+        np.array([each.kind == "numeric" for each in vocabulary.variables.values()]).take, variable
+    )
     numbers = read_numbers(rows, "value", numeric)
     value, suffix = numbers.value, numbers.suffix
     rows.set_aside(rows["value"].isna().to_numpy(), "value", "no value")
     rows.set_aside(numeric & np.isnan(value), "value", "not a number")
     diastolic, suffix = _split_pressures(rows, coded, variable == names.index("sbp"), suffix)
 
-    for position in sorted({names.index(match.variable) for match in coded.matches if match}):
-        each, at = vocabulary.variables[names[position]], np.flatnonzero((variable == position) & rows.kept)
+    def read_variable(name: str) -> None:
+        each, at = vocabulary.variables[name], np.flatnonzero(still == names.index(name))
         if len(at) and each.kind == "numeric":
             value[at] = to_canonical(rows, "value", at, value[at], each, suffix, implied)
         elif len(at):
             value[at] = _levels(rows, at, each)
+
+    # Each variable has rows of its own, so the threads never write to the same ones.
+    still = np.where(rows.kept, variable, -1)
+    list(in_threads(read_variable, {match.variable for match in coded.matches if match}))
 
     censored = read_censoring(rows, numbers)
     rows.convert(numbers.censored != 0, "value", "a limit; kept, and flagged as censored")

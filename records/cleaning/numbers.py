@@ -121,7 +121,7 @@ def read_numbers(rows: Rows, name: str, which: Array | None = None) -> Numbers:
     return Numbers(
         value,
         spread(spelt.censored, column, 0),
-        pd.Series(categorical(spread(codes, column, -1, narrowest(len(suffixes))), suffixes)),
+        pd.Series(categorical(spread(codes, column, -1, narrowest(len(suffixes))), suffixes), copy=False),
     )
 
 

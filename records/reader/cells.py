@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from records.threads import rowwise
+
 Array = NDArray[Any]
 if TYPE_CHECKING:
     Column = pd.Series[Any]
@@ -51,9 +53,8 @@ def from_blocks(blocks: Sequence[tuple[Array, pa.Array]]) -> pd.Categorical:
     codes = np.empty(sum(len(block) for block, _ in blocks), narrowest(len(texts)))
     row = first = 0
     for block, own in blocks:
-        codes[row : row + len(block)] = np.append(positions[first : first + len(own)], -1).astype(
-            codes.dtype
-        )[block]
+        table = np.append(positions[first : first + len(own)], -1).astype(codes.dtype)
+        codes[row : row + len(block)] = table.take(block)
         row, first = row + len(block), first + len(own)
     return categorical(codes, texts)
 
@@ -64,7 +65,7 @@ def narrowest(count: int) -> type[np.signedinteger[Any]]:
 
 
 def constant(text: str | None, index: pd.Index) -> Column:
-    codes = np.full(len(index), 0 if text else -1, np.int8)
+    codes = np.broadcast_to(np.int8(0 if text else -1), len(index))
     return pd.Series(categorical(codes, [text] if text else []), index=index, copy=False)
 
 
@@ -89,9 +90,10 @@ def arrow_texts(column: Column) -> pa.Array:
 def spread(per_text: Any, column: Column, missing: Any, dtype: Any = None) -> Array:
     """From one value per distinct text to one per row."""
     values = np.asarray(per_text, dtype)
-    if (values == missing).all():
-        return np.full(len(column), missing, values.dtype)
-    return np.append(values, np.array([missing], values.dtype))[codes_of(column)]
+    values = np.append(values, np.array([missing], values.dtype))
+    if values.dtype.kind in "bi" and not values.any():
+        return np.zeros(len(column), values.dtype)  # which takes no memory until it is written to
+    return rowwise(values.take, codes_of(column))
 
 
 def cell_text(cell: object) -> str | None:

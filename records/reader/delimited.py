@@ -51,8 +51,11 @@ class DelimitedTable(Table):
                 yield positions + first, cells
             first += sum(len(positions) for positions, _ in blocks)
 
-    def _whole_rows(self) -> Iterator[bytes]:
-        """The text under the header, cut between rows, so that the pieces can be parsed side by side."""
+    def _whole_rows(self) -> Iterator[tuple[bytes, int]]:
+        """The text under the header, cut between rows, so that the pieces can be parsed side by side.
+
+        Each piece comes with its end, which saves copying it.
+        """
         rest, skip = b"", self._header_bytes
         with self._open() as stream:
             for block in utf8_blocks(self.file, stream, BLOCK_BYTES, self._encoding):
@@ -64,12 +67,12 @@ class DelimitedTable(Table):
                         f"{self.file} has a row of over {BLOCK_BYTES // 2**20} MB, which is the limit."
                     )
                 if end:
-                    yield text[:end]
+                    yield text, end
         if rest:
-            yield rest
+            yield rest, len(rest)
 
     def _parse(
-        self, headers: Sequence[str], text: bytes, quoted: bool = True
+        self, headers: Sequence[str], piece: tuple[bytes, int], quoted: bool = True
     ) -> tuple[list[Block], dict[int, str]]:
         """The rows of the commonest width, and the others; and what is wrong, by position."""
         ragged: dict[int, str] = {}
@@ -78,6 +81,7 @@ class DelimitedTable(Table):
             ragged[row.number - 1] = row.text
             return "skip"
 
+        text, end = piece
         quoted = quoted and b'"' in text
         names = [*self.columns, *(f"\0{n}" for n in range(len(self.columns), self._width))][: self._width]
         types = dict.fromkeys(names, pa.string()) | dict.fromkeys(
@@ -86,7 +90,7 @@ class DelimitedTable(Table):
         # An open quotation mark hides rows even in a column that is not wanted.
         included = [name for name in names if quoted or name in headers or name[0] == "\0"]
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(text),
+            pa.BufferReader(pa.py_buffer(text)[:end]),
             pyarrow.csv.ReadOptions(use_threads=False, block_size=len(text) + 1, column_names=names),
             pyarrow.csv.ParseOptions(
                 delimiter=self._separator,
@@ -111,7 +115,7 @@ class DelimitedTable(Table):
             blocks.append(self._padded(rows, headers))
         # Tab-separated values come in two dialects, and in the stricter one a quotation mark is plain text.
         if _RUNS_ON in faults.values() and self._separator == "\t":
-            return self._parse(headers, text, quoted=False)
+            return self._parse(headers, piece, quoted=False)
         return blocks, faults
 
     def _faults(self, name: str, column: pa.Array) -> Iterator[tuple[int, str]]:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from records.reader.cells import Array, cell_text, codes_of, constant, from_blocks, narrowest
 from records.reader.shortening import EXACT, Shortening, shortened
 from records.study import table_name
-from records.threads import in_threads
+from records.threads import in_threads, rowwise
 
 Opener = Callable[[], IO[bytes]]
 Block = tuple[Array, dict[str, pa.Array]]
@@ -79,7 +79,8 @@ class Table(ABC):
 
         blocks = map(kept, self.blocks(headers or self.columns[:1]))
         frame = _frame(list(in_threads(partial(_compact, shorten or {}), blocks)), wanted)
-        filled = reduce(np.logical_or, (codes_of(frame[name]) >= 0 for name in (*wanted, SET_ASIDE)))
+        codes = [codes_of(frame[name]) for name in (*wanted, SET_ASIDE)]
+        filled = rowwise(lambda *parts: reduce(np.logical_or, (part >= 0 for part in parts)), *codes)
         frame = frame if filled.all() else frame[filled]
         return frame if frame.index.is_monotonic_increasing else frame.sort_index()
 
