@@ -16,7 +16,8 @@ EXACT = " (exact)"
 _LONG = {
     "number": r"^-?\d{1,12}\.\d{4,}$",
     "day": r"^[\d./-]{10}[ T]\d\d?:",
-    "time": r"^[\d./-]{10}[ T]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-][\d:]+)?$",
+    # Year first only: where the order of day and month is open, the clock times help to decide it.
+    "time": r"^\d{4}[\d./-]{6}[ T]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?(Z|[+-][\d:]+)?$",
 }
 
 

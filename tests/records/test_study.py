@@ -1,5 +1,9 @@
 """What a study file can say about the data."""
 
+import re
+import tomllib
+from pathlib import Path
+
 import pytest
 from pydantic import ValidationError
 
@@ -198,3 +202,10 @@ def test_an_id_list_cannot_lie_outside_its_folders(read, tmp_path, tmp_path_fact
     for name in (outside, f"../{outside.parent.name}/ids.txt", "link.txt"):
         with pytest.raises(InputError, match="id_file"):
             read(f"cohort.id_file = '{name}'", **COHORT)
+
+
+def test_the_manuals_examples_are_sound():
+    page = (Path(__file__).parents[2] / "docs/study-file.md").read_text("utf-8")
+    study = DataStudy(**tomllib.loads("\n".join(re.findall(r"(?s)```toml\n(.*?)```", page))))
+    assert study.table("clinic.csv").units == {"hba1c": "mmol/mol"}
+    assert study.vocabulary().conditions["gout"].declared
