@@ -82,7 +82,7 @@ def fit(
     `set` overrides single keys, as in `{"trajectories.k": 5}`. `progress` is called with the job's status.
     """
     sections, folder = _study(study, preset, set)
-    analyses = choose_analyses(only)
+    sections, analyses = build_study(sections).sections(defaults=False), choose_analyses(only)
     request = Request(name=name, data=_data(data), sections=sections, study_folder=folder, analyses=analyses)
     summary = _summary(jobs.fit_here(Home(_settings(home).home), request, progress))
     table = pd.DataFrame([{"analysis": key, **entry} for key, entry in summary.items()])
@@ -163,13 +163,14 @@ def _study(
         sections, folder = study or {}, Path.cwd()
     else:
         sections, folder = read_sections(_path(study)), _path(study).parent
-    changes = {tuple(key.split(".")): value for key, value in (overrides or {}).items()}
-    return with_preset(overridden(sections, changes), preset), folder
+    return with_preset(overridden(sections, overrides or {}), preset), folder
 
 
 def _data(data: PathLike) -> Path:
     if not _path(data).exists():
         raise InputError(f"There is no file or folder at {data}.")
+    if any("\ud800" <= letter <= "\udfff" for letter in str(_path(data))):
+        raise InputError("The path to the data is not in UTF-8. Rename the file or its folder.")
     return _path(data)
 
 

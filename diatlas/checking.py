@@ -44,10 +44,21 @@ class Report:
             "variables": variables.assign(
                 label=[term.label for term in terms], unit=[term.unit(si=si).symbol for term in terms]
             ),
-            "histograms": self._converted(quality.histograms, ["low", "high"], si),
+            "histograms": self._converted(quality.histograms, ["low", "high"], si).assign(
+                level=self._levels()
+            ),
             "support": self.support,
             "attrition": self.attrition,
         }
+
+    def _levels(self) -> list[str]:
+        """What each bin of the histograms stands for, where its variable is not a number."""
+        bins = self.quality.histograms
+        terms = (self.vocabulary.variables[name] for name in bins["variable"])
+        return [
+            "" if term.kind == "numeric" else (term.levels or ("no", "yes"))[round(low + 0.5)]
+            for term, low in zip(terms, bins["low"], strict=True)
+        ]
 
     def _converted(self, table: pd.DataFrame, columns: list[str], si: bool) -> pd.DataFrame:
         units = [self.vocabulary.variables[name].unit(si=si) for name in table["variable"]]

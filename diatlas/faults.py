@@ -1,13 +1,12 @@
 """Errors put into words that are safe to keep. An exception's own message may quote a patient's values."""
 
-import difflib
 import logging
 import re
 import traceback
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path
 
-from records.errors import InputError
+from records.errors import InputError, nearest
 
 
 class Cancelled(BaseException):
@@ -37,8 +36,5 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", text)
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
-    known = list(known)
-    if nearest := difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.5):
-        return f"Did you mean {nearest[0]}?"
-    return f"Choose from: {', '.join(known)}."
+def suggest(word: str, known: Collection[str]) -> str:
+    return nearest(word, known).strip() or f"Choose from: {', '.join(known)}."

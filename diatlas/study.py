@@ -1,8 +1,10 @@
 """The study file: how to read the data, and a section of settings for each analysis."""
 
 import copy
+import re
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, get_args, get_origin
@@ -19,6 +21,7 @@ from records.study import DataStudy
 
 MOST_BYTES = 20_000_000
 PRESETS = sorted({name for analysis in ANALYSES.values() for name in analysis.presets})
+_ASSIGNMENT = re.compile(r"""((?:"(?:\\.|[^"\\])*"|'[^']*'|[^="'])+)=(.*)""", re.DOTALL)
 
 Sections = dict[str, Any]
 """A study as TOML gives it: tables of plain values."""
@@ -29,9 +32,9 @@ class Study:
     data: DataStudy
     analyses: dict[str, Section]
 
-    def sections(self, *, defaults: bool) -> Sections:
+    def sections(self, *, defaults: bool, nulls: bool = True) -> Sections:
         """Only without the defaults do they mean the same when read again: a stated list replaces one."""
-        dump: dict[str, Any] = {"mode": "json", "exclude_unset": not defaults, "exclude_none": not defaults}
+        dump: dict[str, Any] = {"mode": "json", "exclude_unset": not defaults, "exclude_none": not nulls}
         analyses = {name: section.model_dump(**dump) for name, section in self.analyses.items()}
         return {name: table for name, table in (self.data.model_dump(**dump) | analyses).items() if table}
 
@@ -59,7 +62,7 @@ def parse_sections(file: IO[bytes], name: str) -> Sections:
 
 
 def study_text(sections: Sections) -> str:
-    stated = build_study(sections).sections(defaults=False)
+    stated = build_study(sections).sections(defaults=False, nulls=False)
     return f"# diatlas fit DATA --name RUN --study study.toml\n\n{tomli_w.dumps(stated)}"
 
 
@@ -67,9 +70,9 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, object]:
     """From `KEY=VALUE`, where the value is TOML or plain text."""
     overrides: dict[str, object] = {}
     for assignment in assignments:
-        key, sign, value = (part.strip() for part in assignment.partition("="))
-        if not (key and sign):
+        if not (parts := _ASSIGNMENT.fullmatch(assignment)):
             raise InputError(f"--set takes KEY=VALUE, such as trajectories.k=5, and not “{assignment}”.")
+        key, value = (part.strip() for part in parts.groups())
         try:
             overrides[key] = tomllib.loads(f"value = {value}")["value"]
         except (ValueError, RecursionError):
@@ -77,18 +80,32 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, object]:
     return overrides
 
 
-def overridden(sections: Sections, overrides: Mapping[tuple[str, ...], object]) -> Sections:
-    """A copy with each value put at its key, which is given in parts."""
+def overridden(
+    sections: Sections, overrides: Mapping[str, object] | Mapping[tuple[str, ...], object]
+) -> Sections:
+    """A copy with each value put at its key: in parts, or as TOML spells it (`tables."labs.csv".kind`)."""
     sections = copy.deepcopy(sections)
     for key, value in overrides.items():
-        *tables, last = key
+        *tables, last = _key_parts(key) if isinstance(key, str) else key
         table = sections
         for name in tables:
             table = table.setdefault(name, {})
             if not isinstance(table, dict):
-                raise InputError(f"{'.'.join(key)} cannot be set, as {name} is not a section.")
+                raise InputError(f"{last} cannot be set, as {name} is not a section.")
         table[last] = value
     return sections
+
+
+def _key_parts(key: str) -> list[str]:
+    parts: list[str] = []
+    with suppress(ValueError):
+        table = tomllib.loads(f"{key} = 0")
+        while isinstance(table, dict) and table:
+            parts.append(next(iter(table)))
+            table = table[parts[-1]]
+    if not parts:
+        raise InputError(f'{key} is not a key. Put a name with signs in quotes: tables."my labs.csv".kind')
+    return parts
 
 
 def with_preset(sections: Sections, preset: str | None) -> Sections:

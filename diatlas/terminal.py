@@ -117,8 +117,9 @@ def progress_bar() -> Iterator[Watcher]:
 
         def show(status: JobStatus) -> None:
             bar.update(task, completed=status.fraction, description=status.doing)
-            if not console.is_terminal and (stage := re.sub(r"\d+", "", status.stage)) not in stages:
+            stage = (status.part, re.sub(r"\d+", "", status.stage))
+            if not console.is_terminal and stage not in stages:
                 stages.add(stage)
-                console.print(f"{status.fraction:4.0%} {status.stage}")
+                console.print(f"{status.fraction:4.0%} {status.doing}")
 
         yield show

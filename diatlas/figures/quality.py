@@ -32,13 +32,12 @@ def distributions(bins: pd.DataFrame) -> Figure:
     for place, (_, own) in enumerate(variables):
         row, column = divmod(place, columns)
         n, left, top = place + 1 if place else "", column / columns, 1 - row / rows
-        widths = (own["high"] - own["low"]).to_numpy()
-        scale = _log_scale(own["low"].min(), own["high"].max()) if widths[-1] > 1.01 * widths[0] else {}
+        scale = _scale(own) | {"tickangle": 0}
         traces.append(
             {
                 "type": "bar",
                 "x": (own["low"] + own["high"]) / 2,
-                "width": 0.9 * widths,
+                "width": 0.9 * (own["high"] - own["low"]),
                 "y": own["values"].astype(float),
                 "customdata": own[["low", "high"]].to_numpy(float),
                 "marker": {"color": NEUTRAL},
@@ -61,8 +60,13 @@ def distributions(bins: pd.DataFrame) -> Figure:
     return figure(traces, ROW_HEIGHT * rows + 24, margin={"l": 20, "r": 0, "t": 16, "b": 8}, **layout)
 
 
-def _log_scale(low: float, high: float) -> dict[str, Any]:
-    """With round ticks that are few enough to read."""
+def _scale(bins: pd.DataFrame) -> dict[str, Any]:
+    """Names under levels, and a log axis with a few round ticks where the bins widen."""
+    if (bins["level"] != "").any():
+        return {"tickvals": list(range(len(bins))), "ticktext": bins["level"].tolist()}
+    widths, low, high = bins["high"] - bins["low"], bins["low"].min(), bins["high"].max()
+    if widths.iloc[-1] <= 1.01 * widths.iloc[0]:
+        return {}
     steps = (1,) if high > 1000 * low else (1, 3) if high > 30 * low else (1, 2, 5)
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     ticks = [step * 10.0**power for power in powers for step in steps]
@@ -116,7 +120,7 @@ def loss_curves(losses: pd.DataFrame) -> Figure:
     ]
     drawn = len(losses) > 1
     note = label(
-        "They appear once training begins.", 0.5, 0.5, xref="paper", yref="paper", font={"color": MUTED}
+        "They appear while a network trains.", 0.5, 0.5, xref="paper", yref="paper", font={"color": MUTED}
     )
     axes = {"xaxis": axis("Step", showgrid=False, visible=drawn), "yaxis": axis("Loss", visible=drawn)}
     return figure(traces if drawn else [], 190, annotations=[] if drawn else [note], **axes)

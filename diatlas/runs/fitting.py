@@ -11,11 +11,11 @@ from diatlas.analyses import ANALYSES
 from diatlas.faults import explain, log_fault
 from diatlas.output import write_csvs
 from diatlas.runs import atomic
-from diatlas.runs.manifest import Manifest, Outcome, checksums
+from diatlas.runs.manifest import Manifest, Outcome, checksums, pooled
 from diatlas.runs.progress import Tracker
 from diatlas.runs.store import Home, Run
 from diatlas.study import Sections, build_study
-from models.analysis import Analysis, Progress, SkippedError, Update
+from models.analysis import Analysis, Progress, SkippedError
 from records.errors import InputError
 from records.settings import Section
 from records.tables import Records
@@ -45,7 +45,7 @@ def continues(home: Home, request: Request) -> bool:
         and request.data is not None
         and run.manifest.analyses == request.analyses
         and run.manifest.study == build_study(request.sections).sections(defaults=False)
-        and run.manifest.inputs == checksums(request.data, home.path)
+        and pooled(run.manifest.inputs) == pooled(checksums(request.data, home.path))
     )
 
 
@@ -60,8 +60,9 @@ def fit_run(home: Home, request: Request, tracker: Tracker) -> Run:
         else:
             run, records = _begin(home, request, tracker)
         analyses = unfinished(run)
-        for place, analysis in enumerate(analyses):
-            _fit_analysis(run, records, analysis, tracker.progress(place, len(analyses)))
+        for place, analysis in enumerate(analyses, 1):
+            part = f"{analysis.title} ({place} of {len(analyses)})" if len(analyses) > 1 else analysis.title
+            _fit_analysis(run, records, analysis, tracker.progress(part))
         return run
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
@@ -80,14 +81,14 @@ def _begin(home: Home, request: Request, tracker: Tracker) -> tuple[Run, Records
     tracker.set(stage="Reading the records")
     began = time.monotonic()
     reading = read_records(data, study.data, request.study_folder)
-    records = reading.records
+    records, inputs = reading.records, checksums(data, home.path)
     manifest = Manifest(
         synthetic=records.synthetic,
         patients=len(records.patients),
         analyses=request.analyses,
         study=study.sections(defaults=False),
         settings=study.sections(defaults=True),
-        inputs=checksums(data, home.path),
+        inputs=pooled(inputs) if reading.from_devices else inputs,
         reading_seconds=time.monotonic() - began,
     )
     tracker.set(stage="Storing the records")
@@ -96,7 +97,6 @@ def _begin(home: Home, request: Request, tracker: Tracker) -> tuple[Run, Records
 
 def _fit_analysis(run: Run, records: Records, analysis: Analysis[Any, Any], progress: Progress) -> None:
     settings = analysis.settings.model_validate(run.manifest.study.get(analysis.name, {}))
-    progress(Update(f"Starting: {analysis.title}", 0.0))
     began = time.monotonic()
     result = attrition = None
     try:

@@ -40,7 +40,7 @@ def fit_here(home: Home, request: Request, watcher: Watcher | None = None) -> Ru
     with _claim(home, request.name):
         _accept(home, request)
         try:
-            return _perform(home, request, JobStatus(name=request.name), watcher)
+            return _perform(home, request, job_of(home, request.name).begin(), watcher)
         except (InputError, KeyboardInterrupt):
             # The caller knows why it stopped, and no run was made, so there is nothing to list.
             if not home.run_path(request.name).exists():
@@ -117,14 +117,17 @@ def _accept(home: Home, request: Request, *, may_continue: bool = True) -> None:
 
 
 def _detach(home: Home, name: str, lock: IO[bytes]) -> None:
-    job = job_of(home, name)
-    job.report(JobStatus(name=name))
-    job.detach(lock, home.path, "fit-job", name)
+    job_of(home, name).detach(lock, home.path, "fit-job", name)
 
 
 def _perform(home: Home, request: Request, status: JobStatus, watcher: Watcher | None) -> Run:
     with tracking(job_of(home, request.name), status, watcher) as tracker, _turn(home, tracker):
-        return fit_run(home, request, tracker)
+        run = fit_run(home, request, tracker)
+        if request.data and not request.data.resolve().is_relative_to(home.path.resolve()):
+            # The path is of no more use, and a device's export is often named after its owner.
+            done = request.model_copy(update={"data": None, "study_folder": None})
+            atomic.replace_file(job_of(home, request.name).folder / "request.json", done.model_dump_json())
+        return run
 
 
 @contextmanager

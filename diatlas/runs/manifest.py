@@ -4,6 +4,7 @@ import hashlib
 import platform
 import re
 import uuid
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -17,6 +18,7 @@ from records.settings import Section
 FORMAT = 1
 """Raised whenever an earlier version could no longer read a run."""
 MOST_CHECKSUMS = 20
+_POOLED = re.compile(r"[\d,]+ files?")
 
 
 def library_versions() -> dict[str, str]:
@@ -65,13 +67,20 @@ def checksums(data: Path, home: Path) -> tuple[Checksum, ...]:
     paths = sorted(path for path in data.rglob("*") if path.is_file()) if data.is_dir() else [data]
     found = []
     for path in paths:
-        if home.is_relative_to(data) and path.is_relative_to(home):
+        hidden = any(part.startswith(".") for part in path.relative_to(data).parts)
+        if hidden or (home.is_relative_to(data) and path.is_relative_to(home)):
             continue
         with path.open("rb") as file:
             digest = hashlib.file_digest(file, "sha256").hexdigest()
         name = str(path.relative_to(data if data.is_dir() else data.parent))
         found.append(Checksum(file=name, size=path.stat().st_size, sha256=digest))
-    if len(found) <= MOST_CHECKSUMS:
+    return tuple(found) if len(found) <= MOST_CHECKSUMS else pooled(found)
+
+
+def pooled(found: Sequence[Checksum]) -> tuple[Checksum, ...]:
+    """One checksum over several, which names no file."""
+    if len(found) == 1 and _POOLED.fullmatch(found[0].file):
         return tuple(found)
     digest = hashlib.sha256("".join(each.sha256 for each in found).encode()).hexdigest()
-    return (Checksum(file=f"{len(found):,} files", size=sum(each.size for each in found), sha256=digest),)
+    name = f"{len(found):,} file{'s' * (len(found) != 1)}"
+    return (Checksum(file=name, size=sum(each.size for each in found), sha256=digest),)

@@ -31,8 +31,9 @@ class Tracker:
             if self.watcher:
                 self.watcher(self.status)
 
-    def progress(self, place: int, count: int) -> Progress:
-        """For one of `count` analyses, which are taken to last equally long."""
+    def progress(self, part: str) -> Progress:
+        """For the next analysis. Each has its own bar, as nothing says how long the later ones will take."""
+        self.set(part=part, stage="Starting", fraction=0.0, seconds_left=None, losses=())
         began = time.monotonic()
 
         def report(update: Update) -> None:
@@ -43,8 +44,8 @@ class Tracker:
                 losses = (point,) if new_training else (*losses, point)
             share = float(update.fraction)
             # The first tenth says too little about the rest.
-            left = (time.monotonic() - began) * (count - place - share) / share if share >= 0.1 else None
-            self.set(stage=update.stage, fraction=(place + share) / count, seconds_left=left, losses=losses)
+            left = (time.monotonic() - began) * (1 - share) / share if share >= 0.1 else None
+            self.set(stage=update.stage, fraction=share, seconds_left=left, losses=losses)
 
         return report
 
@@ -63,4 +64,4 @@ def tracking(job: Job, status: JobStatus, watcher: Watcher | None = None) -> Ite
         with suppress(OSError):  # on a full disk, the job shows as interrupted
             tracker.set(state="failed", reason=explain(error))
         raise
-    tracker.set(state="done", stage="Finished", fraction=1.0, seconds_left=None)
+    tracker.set(state="done", part="", stage="Finished", fraction=1.0, seconds_left=None)

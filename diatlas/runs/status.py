@@ -30,6 +30,8 @@ class BusyError(InputError):
 class JobStatus(Section):
     name: str
     state: State = "queued"
+    part: str = ""
+    """The analysis under way, which the stage, the fraction and the time left are about."""
     stage: str = "Starting"
     fraction: float = 0.0
     seconds_left: float | None = None
@@ -47,11 +49,12 @@ class JobStatus(Section):
 
     @property
     def doing(self) -> str:
-        """The stage, and the time left."""
-        if self.seconds_left is None:
-            return self.stage
-        seconds = 5 * math.ceil(self.seconds_left / 5) or 5
-        return f"{self.stage} · about {f'{seconds} s' if seconds < 90 else f'{seconds / 60:.0f} min'} left"
+        """The analysis, the stage, and the time left."""
+        words = [self.part, self.stage]
+        if self.seconds_left is not None:
+            seconds = 5 * math.ceil(self.seconds_left / 5) or 5
+            words.append(f"about {seconds} s left" if seconds < 90 else f"about {seconds / 60:.0f} min left")
+        return " · ".join(filter(None, words))
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,6 @@ class Job:
             lock = path.open("ab")
             # A job that was deleted meanwhile leaves a lock that nobody else can see.
             if _locked(lock, fcntl.LOCK_EX) and os.fstat(lock.fileno()).st_nlink:
-                (self.folder / "cancel").unlink(missing_ok=True)
                 return lock
             lock.close()
             time.sleep(0.03)
@@ -77,6 +79,12 @@ class Job:
                 return not _locked(lock, fcntl.LOCK_SH)
         except FileNotFoundError:
             return False
+
+    def begin(self) -> JobStatus:
+        """Start afresh, as the holder of the lock."""
+        (self.folder / "cancel").unlink(missing_ok=True)
+        self.report(status := JobStatus(name=self.folder.name))
+        return status
 
     def report(self, status: JobStatus) -> None:
         atomic.replace_file(self.folder / "status.json", status.model_dump_json())
@@ -102,6 +110,7 @@ class Job:
 
     def detach(self, lock: IO[bytes], home: Path, *arguments: str) -> None:
         """Hand the lock to a process of the command line that outlives this one."""
+        self.begin()
         with (self.folder / "log").open("wb") as log:
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "diatlas", *arguments],

@@ -111,16 +111,21 @@ class Home:
 
     def folder(self, name: str) -> Path:
         """A private folder beside the runs, such as `jobs`. The home is made if need be."""
-        if not (atomic.private_folder(self.path) / ".gitignore").exists():
-            atomic.create_file(self.path / ".gitignore", "# Runs are patient data.\n*\n")
-        return atomic.private_folder(self.path / f".{name}")
+        try:
+            if not (atomic.private_folder(self.path) / ".gitignore").exists():
+                atomic.create_file(self.path / ".gitignore", "# Runs are patient data.\n*\n")
+            return atomic.private_folder(self.path / f".{name}")
+        except OSError as error:
+            raise InputError(f"DIATLAS_HOME, {self.path}, cannot be written: {error.strerror}.") from None
 
     def secret(self, name: str) -> str:
         """A random text that every process with this home agrees on."""
         path = self.folder("secrets") / name
         if not path.exists():
             atomic.create_file(path, secrets.token_hex(24))
-        return path.read_text(encoding="utf-8").strip()
+        if not (secret := path.read_text(encoding="utf-8").strip()):
+            raise InputError(f"{path} is empty, which would let anyone in. Delete it, and start again.")
+        return secret
 
     def run_path(self, name: str) -> Path:
         if not RUN_NAME.fullmatch(name):

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field, TypeAdapter, ValidationError
 
 from diatlas.checking import Report, report_on
 from diatlas.runs import atomic, jobs, storage
@@ -39,11 +39,11 @@ class Receipt(Section):
     created: float = Field(default_factory=time.time)
     files: int = 0
     size: int = 0
-    first_file: str = ""
 
     @property
     def label(self) -> str:
-        return (self.first_file or "No files") + (f" and {self.files - 1:,} more" if self.files > 1 else "")
+        """No file is named, since a device's export is often named after its owner."""
+        return f"Upload of {self.files:,} file{'s' * (self.files != 1)}"
 
 
 class Answer(Section):
@@ -81,7 +81,10 @@ class Upload:
         return self.job.folder / name
 
     def receipt(self) -> Receipt:
-        return Receipt.model_validate_json(self._path("receipt.json").read_bytes())
+        try:
+            return Receipt.model_validate_json(self._path("receipt.json").read_bytes())
+        except (OSError, ValidationError):  # damaged: it must still be listed, so that it can be discarded
+            return Receipt(created=0)
 
     def receive(self, name: str, stream: IO[bytes], size: int, most_bytes: float) -> None:
         """Stream one file to disk. It joins the others only once it is whole."""
@@ -104,7 +107,7 @@ class Upload:
                 raise InputError(f"Two of the files are named {name}. Rename one of them.") from None
             finally:
                 draft.unlink(missing_ok=True)
-            receipt = before.model_copy(update={**totals, "first_file": before.first_file or name})
+            receipt = before.model_copy(update=totals)
             atomic.replace_file(self._path("receipt.json"), receipt.model_dump_json())
 
     def read(self, choices: Mapping[str, str]) -> None:
@@ -115,10 +118,9 @@ class Upload:
                 if (choice := choices.get(question.setting)) is None:
                     continue
                 answers.pop(question.key, None)
-                if choice in question.choices:
+                if choice in question.choices or (not question.choices and (choice := choice.strip())):
                     answers[question.key] = Answer(question=question, choice=choice)
             atomic.replace_file(self._path("answers.json"), _ANSWERS.dump_json([*answers.values()]).decode())
-            self.job.report(JobStatus(name=self.id))
             self.job.detach(lock, self.home.path, "check-job", self.id)
 
     def work(self) -> None:

@@ -9,7 +9,7 @@ def histograms(tables: Tables, limit: int) -> Summary:
     terms = tables["variables"][["variable", "label", "unit", "patients"]]
     bins = tables["histograms"].merge(terms, on="variable")
     bins["patients"] = bins[["patients", "values"]].min(axis=1)
-    kept = protect(bins, limit, keys=["variable", "label", "unit", "low", "high"])
+    kept = protect(bins, limit, keys=["variable", "label", "unit", "low", "high", "level"])
     return Summary(kept.table.drop(columns="patients"), limit)
 
 

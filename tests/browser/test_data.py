@@ -144,7 +144,9 @@ def test_fhir_bundles_are_fitted_from_an_upload_through_every_interruption(
     expect(page.locator("h1")).to_contain_text("184 patients (FHIR", timeout=120_000)
     expect(page.locator(".flow li").first).to_be_visible()
     page.get_by_label("Name of the run").fill("demo")
-    page.get_by_label("Clusters", exact=True).fill("3")
+    for other in page.locator("#fit [type=checkbox]:not([name='fit.trajectories'])").all():
+        other.uncheck()
+    page.locator("[name='trajectories.k']").fill("3")
     page.get_by_role("button", name="Start the fit").click()
     expect(page.locator("#fit .refusal")).to_contain_text("already exists")
     assert "400" in faults.pop()

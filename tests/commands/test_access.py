@@ -96,6 +96,12 @@ def test_the_prefix_works_whether_or_not_a_proxy_strips_it(home, kept):
     assert client.get(f"{kept}/healthz").status_code == 200
 
 
+def test_an_emptied_token_file_opens_nothing(home):
+    (home.folder("secrets") / "token").write_text("")
+    with pytest.raises(InputError, match="is empty"):
+        server_for(home, token=None)
+
+
 def test_a_fault_is_logged_without_its_message(home, caplog):
     server = server_for(home)
     server.add_url_rule("/fault", "fault", lambda: {}["patient " + "p17".upper()])

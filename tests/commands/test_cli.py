@@ -82,6 +82,14 @@ def test_check_reports_every_problem_and_writes_the_cleaned_tables(command, tmp_
     )
 
 
+def test_check_names_the_levels_of_a_variable_that_is_no_number(tmp_path):
+    (tmp_path / "visits.csv").write_text(
+        "patient_id,date,smoking\na,2015-01-01,former\nb,2015-01-01,former\n"
+    )
+    bins = diatlas.check(tmp_path)["histograms"]
+    assert dict(bins[["level", "values"]].to_numpy()) == {"never": 0, "former": 2, "current": 0}
+
+
 def test_check_counts_the_patients_that_a_fit_takes(demo_data, demo_run):
     support = diatlas.check(demo_data)["support"].set_index("analysis")
     assert support.loc["trajectories", "patients"] == len(
@@ -130,6 +138,12 @@ def test_bad_input_exits_with_2_and_leaves_nothing(
     assert diatlas.runs().empty
 
 
+def test_a_home_that_cannot_be_written_is_named(home, small_data, command):
+    home.path.write_text("A file")
+    ended = command("fit", small_data, "--name", "a")
+    assert (ended.status, "DIATLAS_HOME" in ended.err) == (2, True)
+
+
 def test_a_port_in_use_is_refused_at_once(home, command):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in command("serve", "--port", taken.getsockname()[1]).err
@@ -153,6 +167,7 @@ def test_the_same_seed_gives_the_same_demo(tmp_path):
 def test_a_home_inside_the_data_folder_is_not_read_as_data(toys, tmp_path):
     diatlas.demo(tmp_path, patients=12)
     for name in "ab":
+        (tmp_path / ".DS_Store").write_text(name)
         diatlas.fit(tmp_path, name, home=tmp_path / "precomputed")
     first, second = (
         json.loads((tmp_path / f"precomputed/{name}/manifest.json").read_text()) for name in "ab"

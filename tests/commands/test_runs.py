@@ -7,6 +7,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -38,7 +39,7 @@ def states(home):
 
 
 def test_a_run_holds_the_records_and_says_where_they_came_from(home, small_data):
-    diatlas.fit(small_data, "a", set={"first.k": 5})
+    diatlas.fit(small_data, "a", set={"first.k": np.int64(5)})
     run, records = home.open("a"), read_records(small_data).records
     for name, stored in vars(run.records()).items():
         if isinstance(stored, pd.DataFrame):
@@ -158,9 +159,18 @@ def test_a_cancelled_fit_resumes_from_its_last_finished_analysis(home, small_dat
     toys.before.clear()
     with pytest.raises(InputError, match="already exists"):
         diatlas.fit(small_data, "a", set={"second.k": 3})
+    assert states(home) == {"a": "cancelled"}
     diatlas.fit(small_data, "a")
     assert toys.fitted == ["first", "second"]
     assert states(home) == {"a": "done"}
+
+
+def test_each_analysis_reports_its_own_progress_and_losses(home, small_data):
+    seen = []
+    diatlas.fit(small_data, "a", progress=seen.append)
+    counting = [(job.part, job.fraction, len(job.losses)) for job in seen if job.stage == "Counting"]
+    assert counting == [("First (1 of 2)", 0.5, 1), ("Second (2 of 2)", 0.5, 1)]
+    assert (seen[-1].state, seen[-1].fraction) == ("done", 1)
 
 
 def test_a_full_disk_leaves_a_run_that_can_be_resumed(home, small_data, toys, monkeypatch):

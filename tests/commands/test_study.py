@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diatlas.study import build_study, parse_overrides, read_sections, study_text, with_preset
+from diatlas.study import build_study, overridden, parse_overrides, read_sections, study_text, with_preset
 from records.errors import InputError
 
 
@@ -38,6 +38,13 @@ def test_a_study_wins_over_the_preset(toys):
     assert [(each.k, each.seed) for each in study.analyses.values()] == [(3, 1), (7, 1)]
     with pytest.raises(InputError, match="Did you mean paper"):
         with_preset({}, "papr")
+
+
+def test_an_override_takes_a_key_as_a_question_spells_it():
+    changes = parse_overrides(['tables."a=b.csv".units.acr=mg/g'])
+    assert overridden({}, changes) == {"tables": {"a=b.csv": {"units": {"acr": "mg/g"}}}}
+    with pytest.raises(InputError, match="in quotes"):
+        overridden({}, {"tables.my labs.kind": "visits"})
 
 
 def test_an_override_is_toml_or_plain_text():

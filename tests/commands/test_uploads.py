@@ -21,7 +21,12 @@ LABS = b"patient_id,date,variable,value,unit\na,03/04/2015,hba1c,7.1,%\na,05/06/
 def detached(monkeypatch):
     """The jobs that were started, and that `finish` then runs in this process."""
     started = []
-    monkeypatch.setattr(Job, "detach", lambda job, lock, home, *arguments: started.append(arguments))
+
+    def detach(job, lock, home, *arguments):
+        job.begin()
+        started.append(arguments)
+
+    monkeypatch.setattr(Job, "detach", detach)
     monkeypatch.setattr(Job, "exit_when_cancelled", lambda job: None)
     return started
 
@@ -173,13 +178,16 @@ def test_uploaded_files_go_with_the_last_run_made_from_them(client, home, small_
 
 
 def test_the_page_tells_runs_with_results_from_those_without(client, home, small_data):
-    diatlas.fit(small_data, "skipped")
+    diatlas.fit(small_data, "skipped", only="trajectories")
     (home.path / "broken").mkdir()
     (home.path / "broken/manifest.json").write_text("{")
+    (uploads.new_upload(home).job.folder / "receipt.json").write_text("")
     with client.application.test_request_context():
         sheet = data.render(View(client.application.config["SETTINGS"], {}, {}))
     assert sheet.finding == "2 runs are in need of attention."
-    assert all(words in str(sheet.blocks) for words in ("No results", "Cannot be opened", "is damaged"))
+    assert all(
+        words in str(sheet.blocks) for words in ("No results", "Cannot be opened", "is damaged", "Discard")
+    )
 
 
 def test_the_templates_can_be_filled_in_and_read(client, tmp_path):
@@ -202,6 +210,6 @@ def test_the_demo_starts_once_and_only_where_there_is_no_run(home, detached, sma
         jobs.job_of(home, "demo").cancel()
     jobs.start_demo(home)
     jobs.delete(home, "demo")
-    diatlas.fit(small_data, "mine")
+    diatlas.fit(small_data, "mine", only="trajectories")
     jobs.start_demo(home)
     assert detached == []

@@ -112,8 +112,9 @@ def discard(upload: str) -> Reply:
 def fit(upload: str) -> Reply:
     source, fields = uploads.open_upload(_home(), upload), _fields()
     typed = [f"{key}={value}" for key, value in fields.items() if value and key.partition(".")[0] in ANALYSES]
-    changes = {tuple(key.split(".")): value for key, value in parse_overrides(typed).items()}
-    sections = with_preset(overridden(source.sections(), changes), fields.get("preset") or None)
+    sections = with_preset(
+        overridden(source.sections(), parse_overrides(typed)), fields.get("preset") or None
+    )
     analyses = choose_analyses(name for name in ANALYSES if f"fit.{name}" in fields)
     source.fit(fields.get("name", "").strip(), sections, analyses)
     return {}
