@@ -71,7 +71,11 @@ def read_records(path: Path, study: DataStudy = _NO_STUDY, study_folder: Path | 
     raws += _plain(tables, study, matchers, ledger)
     makes, worn = read_devices(devices, raws, study, ledger)
     raws += worn
-    named = [*(f.name for f in files if is_table(f.name)), *(each.file for each in (*raws, *tables))]
+    named = [
+        *(f.name for f in files if is_table(f.name)),
+        *(raw.file for raw in raws),
+        *(table.file for table in tables),
+    ]
     _check_sections(study, named, ledger)
     reading = _read(", ".join(formats + makes), raws, study, matchers, ledger, listed)
     return replace(reading, from_devices=bool(devices))

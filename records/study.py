@@ -35,8 +35,8 @@ class ReadingSettings(Section):
     """Decides `1,234`, where the rest of its column does not."""
     date_order: Literal["day_first", "month_first", "year_first"] | None = None
     """Decides `03/04/2015`, where the rest of its file does not."""
-    date_numbers: Literal["spreadsheet", "sas", "unix"] | None = None
-    """Dates are counts of days, from 1900, 1960 or 1970."""
+    date_numbers: Literal["spreadsheet", "sas", "unix", "offset"] | None = None
+    """Dates are counts of days, from 1900, 1960 or 1970, or offsets from `day_zero`."""
     letter_codes: Literal["icd10", "icpc", "local"] | None = None
     """The system of diagnoses such as `K86`, which ICD-10 and ICPC both have."""
 

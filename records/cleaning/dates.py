@@ -12,13 +12,12 @@ from records.reader.cells import Array, Column, arrow_texts, spread
 from records.reader.shortening import EXACT
 from records.tables import DAY, DAYS_PER_YEAR, NO_DATE
 
-DAY_ZERO = date(2000, 1, 1)
-"""Where offsets start, unless the study file says."""
 DATE_COLUMNS = (
     *("date", "time", "end_date", "follow_up_date", "age_date"),
     *("birth_date", "entry_date", "death_date", "exit_date"),
 )
 
+_DAY_ZERO = date(2000, 1, 1)
 _DAYS_IN = {"days": 1.0, "weeks": 7.0, "months": DAYS_PER_YEAR / 12, "years": DAYS_PER_YEAR}
 _EPOCHS = {"spreadsheet": "1899-12-30", "sas": "1960-01-01", "unix": "1970-01-01"}
 
@@ -32,17 +31,21 @@ class Calendar:
         columns = [(rows, name) for rows in tables for name in DATE_COLUMNS if rows.has(name)]
         settings = tables[0].settings
         self._order = settings.date_order or tables[0].raw.date_order or self._evident_order(columns)
-        self._epoch = settings.date_numbers or self._evident_epoch(columns)
+        self._epoch = _EPOCHS.get(
+            settings.date_numbers or self._evident_epoch(columns), _EPOCHS["spreadsheet"]
+        )
 
     def read(self, rows: Rows, name: str, *, clock: bool = False) -> Array:
         """A column's dates, as whole days unless `clock`. What is no date comes back missing."""
         if not rows.has(name):
             return np.full(len(rows), NO_DATE)
+        if rows.settings.date_numbers == "offset" and name != "birth_date":
+            return day_zero(rows) + read_lengths(rows, name, clock=clock)
         column, spelt = rows[name], self._parts(rows[name])
         dates, counted = spelt.dates(self._order), ~np.isnan(spelt.count)
         seconds = np.round(spelt.count[counted] * 86400).astype(int)
         # A 0 is how an empty date cell is often exported.
-        dates[counted] = np.where(seconds != 0, np.datetime64(_EPOCHS[self._epoch], "s") + seconds, NO_DATE)
+        dates[counted] = np.where(seconds != 0, np.datetime64(self._epoch, "s") + seconds, NO_DATE)
         # Databases write "never" and "not known" as the ends of their calendars.
         days = dates.astype("datetime64[D]")
         placeholder = (days >= np.datetime64("2999-01-01")) | (days == np.datetime64("1899-12-30"))
@@ -56,7 +59,7 @@ class Calendar:
         read = ~np.isnat(dates)
         for these, reason in (
             (spelt.unordered, f"a date read {self._order.replace('_', ' ')}"),
-            (counted, f"a count of days from {_EPOCHS[self._epoch]}"),
+            (counted, f"a count of days from {self._epoch}"),
             ((spelt.parts[2] < 0) & ~counted, "a year or a month alone; taken as its middle"),
         ):
             if (these & read).any():
@@ -76,7 +79,7 @@ class Calendar:
         """Each row's date: its own, or else from its offset, or else the study file's for the whole table."""
         if rows.has(name) or not (rows.has("offset") or rows.settings.day_zero):
             return self.read(rows, name, clock=clock)
-        zero = np.full(len(rows), np.datetime64(rows.settings.day_zero or DAY_ZERO, "s"))
+        zero = day_zero(rows)
         return zero + read_lengths(rows, "offset", clock=clock) if rows.has("offset") else zero
 
     def _parts(self, column: Column) -> SpeltDates:
@@ -105,7 +108,7 @@ class Calendar:
             # Only in the right order does a sensor run on through midnight.
             steady = (np.diff(np.sort(readings), axis=1) <= np.timedelta64(30, "m")).sum(axis=1)
             if np.count_nonzero(steady == steady.max()) == 1:
-                return orders[steady.argmax()]
+                return orders[int(steady.argmax())]
         rows, name = next((rows, name) for rows, name in columns if self._parts(rows[name]).unordered.any())
         problem = (
             "Some dates fit only one order, and some only another"
@@ -129,18 +132,20 @@ class Calendar:
         # From 1990 in a spreadsheet. Counted from 1960 or 1970, the same numbers would lie beyond 2050.
         if counts and not any(np.nanmedian(count) >= 32874 for _, _, count in counts):
             rows, name, count = counts[0]
-            text = (
-                "The dates are numbers. From when do they count days? "
-                "(If from each patient's own start, read the column as offset.)"
-            )
+            text = "The dates are numbers. From when do they count days?"
             choices = {
                 "spreadsheet": "1900, as in a spreadsheet",
                 "sas": "1960, as in SAS or Stata",
                 "unix": "1970, as in R",
+                "offset": "Each patient's own start",
             }
             which = spread(~np.isnan(count), rows[name], False)
             rows.ask(name, which, ("date_numbers",), choices, kind="date_numbers", text=text, blocking=True)
         return "spreadsheet"
+
+
+def day_zero(rows: Rows) -> Array:
+    return np.full(len(rows), np.datetime64(rows.settings.day_zero or _DAY_ZERO, "s"))
 
 
 def read_lengths(rows: Rows, name: str, *, clock: bool = False) -> Array:

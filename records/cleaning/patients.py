@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from records.cleaning.dates import DAY_ZERO, Calendar, as_time, read_lengths
+from records.cleaning.dates import Calendar, as_time, day_zero, read_lengths
 from records.cleaning.ids import NOTHING, identify
 from records.cleaning.ledger import Rows, used
 from records.cleaning.numbers import Spelt, is_filled, read_plain_numbers, yes_or_no
@@ -86,7 +86,11 @@ def read_patients(
         impossible = (frame[name] < frame["birth_date"] - 183 * DAY).to_numpy()
         frame.loc[impossible, name] = pd.NaT
         for rows, patient in zip(tables, patients, strict=True):
-            rows.note(impossible[patient] & rows.has(name), name, "before the birth; taken as missing")
+            rows.note(
+                np.append(impossible, False)[patient] & rows.has(name),
+                name,
+                "before the birth; taken as missing",
+            )
     return frame
 
 
@@ -127,8 +131,8 @@ def _fields(rows: Rows, calendar: Calendar, patient: Array, first_record: Array)
                 "an age; taken as the age at entry",
             )
             fields["age"] = _first_of(first_row, start) - as_time(np.ceil(age * DAYS_PER_YEAR))
-        if rows.has("offset"):
-            start = np.full(len(rows), np.datetime64(rows.settings.day_zero or DAY_ZERO, "s"))
+        if rows.has("offset") or rows.settings.date_numbers == "offset":
+            start = day_zero(rows)
         _end_follow_up(rows, calendar, start, fields)
     for name in rows.raw.rows.columns.difference(list(_OWN), sort=False):
         header = name.removeprefix(FILTER)

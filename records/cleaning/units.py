@@ -95,7 +95,7 @@ def _unstated(rows: Rows, name: str, at: Array, values: Array, variable: Variabl
     fits = (canonical >= low) & (canonical <= high)
     count = fits.sum(axis=0)
     unit = np.where(count == 1, fits.argmax(axis=0), _BLANK)
-    common = np.flatnonzero(fits.sum(axis=1) >= _MOST * max(1, np.count_nonzero(count)))
+    common = np.flatnonzero(fits.sum(axis=1) >= _MOST * max(1, int(np.count_nonzero(count))))
     if alone and len(common) > 1:
         unit[:] = _BLANK
     elif alone and len(common) == 1:

@@ -9,6 +9,7 @@ import pandas as pd
 from records.cleaning.ledger import Ledger, preview, replaced
 from records.cleaning.numbers import is_filled, yes_or_no
 from records.cleaning.patients import FILTER
+from records.errors import InputError
 from records.plain.layout import Layout
 from records.plain.synonyms import ROLES
 from records.quality import Question
@@ -160,6 +161,11 @@ class _Cutter:
             yield self._raw(kind, self._headers("patient_id") | {"date": header}, {"code": name}, dated)
         if not dated.any() or (answer == 1).any() or unclear.any():
             which = (answer == 1) | unclear
+            if which.any() and not ({"date", "offset"} & shared.keys() or self._settings.day_zero):
+                raise InputError(
+                    f"{self._table.file}, column {header}: nothing dates a yes here. In the study file, "
+                    "read a column as date or entry_date, or set the table's day_zero."
+                )
             raw = self._raw(kind, shared, {"code": name}, which)
             reason = f"{header} is neither yes nor no"
             raw.rows[SET_ASIDE] = (

@@ -88,7 +88,7 @@ def candidates(layout: str, role: str, headers: Sequence[str]) -> list[str]:
     bracket = (
         r"(?<=.)[(\[].*[)\]]$" if role in ("value", "glucose") or role.endswith(("date", "time")) else "$"
     )
-    keys = {header: header_key(re.sub(bracket, "", header)) for header in headers}
+    keys = {header: header_key(re.sub(bracket, "", re.sub(r" #\d+$", "", header))) for header in headers}
     for names in (role, clear, vague):
         known = {header_key(name) for name in names.split()}
         if found := [header for header in headers if keys[header] in known]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from records.errors import InputError
+from records.reader.table import SET_ASIDE
 
 HEAD_ROWS = 100
 MAX_COLUMNS = 30_000
@@ -27,7 +28,7 @@ def column_names(file: str, header: Sequence[str]) -> tuple[str, ...]:
     if len(header) > MAX_COLUMNS:
         raise InputError(f"{file} has more than {MAX_COLUMNS:,} columns, which is the limit.")
     cells = [" ".join(cell.split()) for cell in header]
-    seen: Counter[str] = Counter()
+    seen = Counter([SET_ASIDE])  # the reader's own column
     names = []
     for number, cell in enumerate(cells, 1):
         name = cell or f"column {number}"

@@ -15,7 +15,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def example(name):
     sections = tomllib.loads((EXAMPLES / f"{name}.toml").read_text("utf-8"))
-    return DataStudy(**{key: value for key, value in sections.items() if key != "trajectories"})
+    return DataStudy(**{key: value for key, value in sections.items() if key in DataStudy.model_fields})
 
 
 def test_hungary(shared):

@@ -209,3 +209,25 @@ def test_the_manuals_examples_are_sound():
     study = DataStudy(**tomllib.loads("\n".join(re.findall(r"(?s)```toml\n(.*?)```", page))))
     assert study.table("clinic.csv").units == {"hba1c": "mmol/mol"}
     assert study.vocabulary().conditions["gout"].declared
+
+
+def test_every_date_as_an_offset(read):
+    table = events("a,0,insulin,2000", "a,2015,insulin,", more=",end_date")
+    with pytest.raises(OpenQuestionsError, match="offset"):
+        read(medications=events("a,0,insulin", "a,15,insulin"))
+    medications = read("reading.date_numbers = 'offset'", medications=table).records.medications
+    assert days(medications["date"]) == ["2000-01-01", "2005-07-08"]
+    assert days(medications["end_date"]) == ["2005-06-23", None]
+
+
+def test_a_yes_needs_a_date(read):
+    with pytest.raises(InputError, match="nothing dates a yes"):
+        read("tables.patients.columns.ht = 'hypertension'", patients="id,ht\na,1\n")
+
+
+def test_headers_that_clash(read):
+    assert len(read(patients="id,set_aside,file,status\na,x,y,z\n").records.patients.columns) == 9
+    with pytest.raises(OpenQuestionsError, match="More than one column could be the value"):
+        read(labs="id,date,variable,value,value\na,2015-01-01,bmi,30,31\n")
+    with pytest.raises(InputError, match="no patients"):
+        read(patients="id,sex\n,f\n")
