@@ -31,7 +31,7 @@
 
   document.addEventListener("click", (event) => {
     closeMenus(event.target);
-    const control = event.target.closest("a[data-route], [data-set], [data-toggle]");
+    const control = event.target.closest("a[data-route], [data-set], .option[data-toggle]");
     if (!control || (control.href && (event.ctrlKey || event.metaKey || event.shiftKey))) return;
     event.preventDefault();
     const { set, toggle } = control.dataset;
@@ -52,6 +52,10 @@
     if (!span) return;
     const ends = [...span.querySelectorAll("input")].map((field) => field.value && String(Number(field.value)));
     edit((query) => (ends.some(Boolean) ? query.set(span.dataset.span, ends.join("..")) : query.delete(span.dataset.span)));
+  });
+
+  document.addEventListener("change", ({ target }) => {
+    if (target.dataset.choose) edit((query) => query.set(target.dataset.choose, target.value));
   });
 
   // A panel that would run off the screen opens the other way.

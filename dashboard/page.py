@@ -62,7 +62,7 @@ class Page:
     """The keys that its own controls put in the address."""
     runless: tuple[str, ...] = ()
     """Those of them with which it shows something other than a run, and so takes no run's label."""
-    facets: Callable[[View], tuple[int, Sequence[Facet]]] | None = None
+    facets: Callable[[View], tuple[int, Sequence[Facet]] | None] | None = None
     """A filter bar for any other analysis than trajectories: its number of patients, and its facets."""
     register: Callable[[Dash], None] | None = None
     """Adds its callbacks and routes, if it has any."""

@@ -67,8 +67,8 @@ def _of_analysis(page: Page, analysis: Analysis[Any, Any], view: View) -> Screen
     if analysis is TRAJECTORIES:
         checked = select(view, run)
         drawable = bool(checked.selection.clusters)
-    elif page.facets:
-        filtered = Filtered(*page.facets(view), view.shared)
+    elif page.facets and (offered := page.facets(view)):
+        filtered = Filtered(*offered, view.shared)
         checked, drawable = filter_by(view, run, filtered), filtered.matching.sum() > view.limit
     else:
         return Screen(replace(view, shared={**view.shared, "run": [run.name]}))

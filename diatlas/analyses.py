@@ -3,6 +3,9 @@
 from typing import Any
 
 from models.analysis import Analysis
+from models.cgm.analysis import CGM
+from models.heterogeneity.analysis import HETEROGENEITY
 from models.trajectories.analysis import TRAJECTORIES
 
-ANALYSES: dict[str, Analysis[Any, Any]] = {analysis.name: analysis for analysis in [TRAJECTORIES]}
+_REGISTERED: list[Analysis[Any, Any]] = [TRAJECTORIES, CGM, HETEROGENEITY]
+ANALYSES = {analysis.name: analysis for analysis in _REGISTERED}

@@ -115,7 +115,7 @@ def _link_question(code: str, place: str, export: Export) -> Question:
     return Question(
         kind="patient",
         file=code,
-        text=f"{export.device}, {place}, {len(times):,} readings. Until linked, it is a new person.",
+        text=f"{place.capitalize()}: {export.device}, {len(times):,} readings.",
         preview=tuple(str(time) for time in times.iloc[[0, -1]]),
         key=("devices", "patients", code),
         choices={},

@@ -64,7 +64,7 @@ def _read(file: Member, encoding: str | None, *, is_json: bool) -> Export:
     utc = pd.to_datetime(number["date"].where(number["date"].between(0, 7e12)), unit="ms", utc=True)
     written = entries["dateString"].astype("str").where(utc.isna())
     utc = utc.fillna(pd.to_datetime(written, errors="coerce", format="ISO8601", utc=True))
-    is_reading = (entries["type"].fillna("sgv").astype("str") == "sgv").to_numpy()
+    is_reading = (entries["type"].astype("str").fillna("sgv") == "sgv").to_numpy()
     rows = sensor_rows(
         utc.dt.tz_localize(None).astype("datetime64[s]"),
         number["sgv"],

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from records.errors import InputError
-from records.synthetic import events, prescribing, visits
+from records.synthetic import events, kidney, prescribing, visits
 from records.synthetic.people import AREAS, DEPRIVATION, Floats, Rows, draw_people
 from records.synthetic.phenotypes import FIRST_DAY, NAMES, RECORD_DAYS, WINDOW_DAYS
 from records.synthetic.physiology import Physiology
+from records.synthetic.sensors import wear_sensors
 from records.tables import DAYS_PER_YEAR
 
 _BLOCK = 10_000  # people simulated together: their arrays stay in the processor's cache
@@ -19,11 +20,14 @@ _LABELS = {
     ("measurements", "unit"): visits.UNITS,
     ("diagnoses", "code"): events.CODES,
     ("medications", "code"): prescribing.CODES,
+    ("measurements_kidney", "variable"): kidney.VARIABLES,
+    ("measurements_kidney", "unit"): kidney.UNITS,
+    ("medications_kidney", "code"): kidney.CODES,
 }
 
 
 def simulate(patients: int = 4000, seed: int = 0) -> dict[str, pd.DataFrame]:
-    """`patients`, `measurements`, `diagnoses` and `medications`, sorted by patient and date."""
+    """The five plain tables and the kidney clinic's two, sorted by patient and date."""
     people, ids = _people(patients, seed)
     blocks = [
         _follow(people.iloc[first : first + _BLOCK], np.random.default_rng([seed, 1, first]))
@@ -58,7 +62,7 @@ def simulate(patients: int = 4000, seed: int = 0) -> dict[str, pd.DataFrame]:
             else:
                 columns[name] = column
         tables[table] = pd.DataFrame(columns, copy=False)
-    return tables
+    return tables | {"cgm": wear_sensors(tables, np.random.default_rng([seed, 2]))}
 
 
 def true_phenotypes(patients: int = 4000, seed: int = 0) -> pd.Series:
@@ -76,11 +80,12 @@ def _people(patients: int, seed: int) -> tuple[pd.DataFrame, pd.Index]:
 
 def _follow(people: pd.DataFrame, rng: np.random.Generator) -> tuple[dict[str, Floats], dict[str, Rows]]:
     """Lives through the quarters. Each part has its own random stream, so a new part disturbs no other."""
-    streams = iter(rng.spawn(4))
+    streams = iter(rng.spawn(5))
     history, clinic = events.Events(people, next(streams)), visits.Clinic(people, next(streams))
     history.diagnose("hypertension", people["age_z"].to_numpy())
     doctor = prescribing.Prescriber(people, history.ill(0)["hypertension"], next(streams))
     body = Physiology(people, doctor.first_effects, next(streams))
+    kidneys = kidney.KidneyClinic(people, next(streams))
     glycaemic_load = (body.z["hba1c"] + people["duration_z"].to_numpy()) / 2**0.5
     history.diagnose("cvd", people["age_z"].to_numpy())
     history.diagnose("ckd", (body.z["acr"] - body.z["egfr"]) / 2.5**0.5)
@@ -92,6 +97,7 @@ def _follow(people: pd.DataFrame, rng: np.random.Generator) -> tuple[dict[str, F
         values = body.advance(doctor.effects())
         day, results = clinic.visit(start, stop, values, age)
         doctor.review(day, results, values["egfr"], age, history.ill(start))
+        kidneys.visit(day, values, results, doctor.taking("rasi"))
         history.advance(start, stop, values, age, doctor.taking("insulin"))
 
     death, transfer = history.days["death"], history.days["transfer"]
@@ -104,6 +110,8 @@ def _follow(people: pd.DataFrame, rng: np.random.Generator) -> tuple[dict[str, F
         "measurements": _recorded(clinic.measurements(), people, entry, end),
         "diagnoses": _recorded(history.diagnoses(), people, np.full(len(end), -np.inf), end),
         "medications": _recorded(doctor.prescriptions(), people, entry, end),
+        "measurements_kidney": _recorded(kidneys.measurements(), people, entry, end),
+        "medications_kidney": _recorded(kidneys.prescriptions(), people, entry, end),
     }
 
 

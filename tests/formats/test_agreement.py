@@ -33,7 +33,7 @@ CODES = {
 
 @pytest.fixture(scope="module")
 def plain():
-    patients, measurements, diagnoses, medications = (
+    patients, measurements, diagnoses, medications, *_ = (
         table.astype(dict.fromkeys(table.select_dtypes(["category", "datetime"]), "str"))
         for table in simulate(40, 3).values()
     )

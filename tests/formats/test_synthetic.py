@@ -188,7 +188,7 @@ def test_any_cohort_repeats_and_stays_within_follow_up(size, seed):
     assert all(tables[name].equals(again[name]) for name in tables)
     patients = tables.pop("patients").set_index("patient_id")
     assert len(patients) == size
-    for rows in tables.values():
+    for rows in (table.rename(columns={"time": "date"}) for table in tables.values()):
         theirs = patients.loc[rows["patient_id"]].reset_index()
         assert not (rows["date"] > theirs[["death_date", "exit_date"]].min(axis=1)).any()
         assert (rows["date"] > theirs["birth_date"]).all()

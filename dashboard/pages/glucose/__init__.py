@@ -1,0 +1,73 @@
+"""Glucose: the subtypes of sensor glucose, and one person at a time."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from dashboard.controls import VERDICTS, picker, switch
+from dashboard.markup import Child, tag
+from dashboard.page import Page, Sheet
+from dashboard.pages.glucose import person, subtypes
+from dashboard.view import RUNS_IN_MEMORY, View
+from diatlas.runs.store import Home
+from diatlas.summaries.facets import Facet
+from diatlas.summaries.glucose.wearers import Subtyping, Wearers
+from models.cgm.analysis import CGM
+
+_TABS = {"": "Subtypes", "person": "One person"}
+
+
+@lru_cache(RUNS_IN_MEMORY)
+def _load(path: Path, _id: str, limit: int) -> Wearers:
+    run = Home(path.parent).open(path.name)
+    return Wearers(run.result(CGM), run.vocabulary(), run.table("patients"), run.table("cgm"), limit)
+
+
+def _wearers(view: View) -> Wearers:
+    assert view.run is not None
+    return _load(view.run.path, view.run.manifest.id, view.limit)
+
+
+def _k(view: View, wearers: Wearers) -> int:
+    return int(view.choice("subtypes", [str(k) for k in (wearers.result.design.k, *wearers.ks)]))
+
+
+def facets(view: View) -> tuple[int, Sequence[Facet]] | None:
+    wearers = _wearers(view)
+    if not wearers.ks or view.choice("show", _TABS):
+        return None
+    return wearers.size, wearers.facets(_k(view, wearers))
+
+
+def render(view: View) -> Sheet:
+    wearers = _wearers(view)
+    if not wearers.ks:
+        return person.sheet(view, wearers, None, None)
+    matching = view.filtered.matching if view.filtered else np.ones(wearers.size, bool)
+    subtyping, tab = Subtyping(wearers, _k(view, wearers), matching, view.si), view.choice("show", _TABS)
+    tabs = switch("show", "Show", _TABS, tab)
+    if tab:
+        return person.sheet(view, wearers, subtyping, tabs)
+    return subtypes.sheet(view, subtyping, tag("div.toolbar", tabs, _k_picker(subtyping)))
+
+
+def _k_picker(subtyping: Subtyping) -> Child:
+    result = subtyping.wearers.result
+    verdicts = result.subtypes.candidates.set_index("k")["verdict"]
+    options: dict[str, dict[str, str]] = {}
+    for k in subtyping.wearers.ks:
+        text = f"{k} · the elbow" if k == result.design.elbow else str(k)
+        options.setdefault(VERDICTS[verdicts[k]], {})[str(k)] = text
+    return picker("subtypes", "Number of subtypes", options, str(subtyping.k))
+
+
+PAGE = Page(
+    "glucose",
+    "Glucose",
+    render,
+    CGM,
+    controls=("show", "subtypes", "curves", "person", "days"),
+    facets=facets,
+)

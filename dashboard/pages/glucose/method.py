@@ -1,0 +1,129 @@
+"""How the subtypes were found, and how far they hold. These cards describe everyone, whatever the filters."""
+
+from typing import Any
+
+import numpy as np
+
+from dashboard.controls import badge
+from dashboard.markup import Child, markup, tag
+from dashboard.page import Card
+from dashboard.tables import attrition_table, count, table
+from diatlas.figures.glucose.subtypes import dendrogram, elbow_curve
+from diatlas.summaries.glucose.tables import stability
+from diatlas.summaries.glucose.wearers import Subtyping
+from diatlas.summaries.privacy import protect_attrition, without_groups
+from diatlas.summaries.wording import listed, number, percent
+from models.cgm.definitions import FEATURES
+from models.clustering.trust import STABLE
+
+
+def cards(subtyping: Subtyping) -> list[Any]:
+    about: dict[str, Any] = {
+        "denominator": f"All {subtyping.wearers.size:,} people",
+        "filtered": False,
+        "half": True,
+    }
+    made = (card(subtyping, about) for card in (_features, _elbow, _stability, _included))
+    return [markup(tag("h2", "How the subtypes were found")), *made]
+
+
+def _features(subtyping: Subtyping, about: dict[str, Any]) -> Card:
+    result = subtyping.wearers.result
+    features, settings = result.subtypes.features, result.design.settings
+    left_out = features.loc[features["factor"] < 0, ["feature", "fisher_score"]]
+    names = [f"{FEATURES[name].label} (Fisher score {score:.2f})" for name, score in left_out.to_numpy()]
+    grouping = (
+        "The groups are the paper's, with the sign of ADRR turned so that it does not cancel time in range; "
+        "the tree is this cohort's."
+        if settings.feature_groups == "published"
+        else f"Those scoring under {settings.min_fisher_share:.0%} of the median are left out, and the tree "
+        "is cut into three groups, or more if level and fluctuation would share one."
+    )
+    return Card(
+        name="features",
+        title="From features to factors",
+        units="Average linkage",
+        how=(
+            "Features that rise and fall together join early, on the left. Each shaded group is averaged into "
+            "one factor. A Fisher score needs classes, so each feature is scored against a provisional "
+            f"k-means on all 15. {grouping}"
+        ),
+        summary=without_groups(features),
+        figure=dendrogram(features, result.subtypes.state["factors.tree_"], result.design.factors),
+        body=tag("p.caption", f"Left out: {listed(names)}." if names else "No feature is left out."),
+        **about,
+    )
+
+
+def _elbow(subtyping: Subtyping, about: dict[str, Any]) -> Card:
+    result = subtyping.wearers.result
+    return Card(
+        name="elbow",
+        title="How many subtypes",
+        units=f"k-means++, best of {result.design.settings.starts:,} starts",
+        how=(
+            "More subtypes always leave less spread within them. The elbow is where the curve, on a log "
+            "scale, lies furthest below the straight line between its ends. Data with no groups have an "
+            "elbow too, so it does not show that subtypes exist: the verdict at the top does."
+        ),
+        summary=without_groups(result.subtypes.candidates),
+        figure=elbow_curve(result.subtypes.candidates, result.design.elbow or subtyping.k, subtyping.k),
+        **about,
+    )
+
+
+def _gauge(share: float, text: str, style: str = "") -> Child:
+    bar = tag("span.meter", tag("i", style={"width": f"{share:.1%}"})) if np.isfinite(share) else None
+    return tag(f"span.gauge.{style}", bar, tag("span", text))
+
+
+def _stability(subtyping: Subtyping, about: dict[str, Any]) -> Card:
+    summary = stability(subtyping)
+    rows = (
+        [
+            tag("span.named", badge(cluster), "Too small to show" if row["withheld"] else row["name"]),
+            count(row["patients"]),
+            # Rounded down, as in the verdict.
+            _gauge(
+                row["jaccard"],
+                number(np.floor(100 * row["jaccard"]) / 100, 2),
+                "short" * (row["jaccard"] < STABLE),
+            ),
+            _gauge(row["days_in_own"], percent(100 * row["days_in_own"])),
+        ]
+        for cluster, row in enumerate(summary.table.to_dict("records"))
+    )
+    averaged = subtyping.wearers.result.design.settings.days == "all"
+    return Card(
+        name="stability",
+        title="Do the subtypes hold?",
+        units=f"{summary.table['resamples'].iloc[0]:,} resamples",
+        how=(
+            "The Jaccard index is the overlap of a subtype with its best match when people are resampled and "
+            f"clustered again; {STABLE} or more is stable. The last column takes a person's days one at a "
+            "time, and gives the share that lie nearest to their own subtype, averaged over people. "
+            + (
+                "It needs two days or more, and is a little generous, as those days formed the subtype."
+                if averaged
+                else "It leaves out the day that formed the subtype."
+            )
+        ),
+        summary=summary,
+        body=table(["Subtype", "People", "Jaccard index", "Single days in own subtype"], rows, style="held"),
+        **about,
+    )
+
+
+def _included(subtyping: Subtyping, about: dict[str, Any]) -> Card:
+    attrition = protect_attrition(subtyping.wearers.result.attrition, subtyping.wearers.limit)
+    return Card(
+        name="attrition",
+        title="Who was included",
+        how=(
+            "The rules apply in order. Everyone with readings has metrics and a profile of their own, "
+            "whether or not they have a subtype."
+        ),
+        summary=attrition,
+        body=attrition_table(attrition.table),
+        **about,
+    )

@@ -1,0 +1,256 @@
+"""The subtypes: their days, their metrics, and who is in them."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from dashboard.controls import badge, switch, verdict_label
+from dashboard.markup import Child, Tag, markup, tag
+from dashboard.page import Card, Sheet
+from dashboard.pages.glucose import method
+from dashboard.pages.glucose.parts import key, section
+from dashboard.tables import table
+from dashboard.view import View
+from diatlas.figures.glucose.profiles import overlaid, side_by_side
+from diatlas.figures.glucose.subtypes import factor_boxes, range_bars
+from diatlas.summaries.glucose import tables
+from diatlas.summaries.glucose.profiles import subtype_profiles
+from diatlas.summaries.glucose.wearers import Subtyping
+from diatlas.summaries.measures import HEADINGS
+from diatlas.summaries.privacy import Summary
+from diatlas.summaries.wording import NOTHING, estimate, number
+from models.cgm.definitions import FEATURES, METRICS, glucose_unit, with_limits
+
+Cell = Mapping[Any, Any]
+_LAYOUTS = {"": "Side by side", "overlaid": "Overlaid"}
+
+
+def sheet(view: View, subtyping: Subtyping, toolbar: Tag) -> Sheet:
+    verdict, reason = subtyping.verdict
+    notices = [tag("p.notice", words) for words in _notices(subtyping)]
+    lead = [tag("p.lead", verdict_label(verdict), tag("span", reason)), *notices, toolbar]
+    if not subtyping.drawn:
+        return Sheet(f"No subtype has more than {view.limit} matching people.", method.cards(subtyping), lead)
+    profiles = subtype_profiles(subtyping)
+    blocks = [
+        _curves(view, subtyping, profiles),
+        _ranges(subtyping),
+        _factors(subtyping),
+        _metrics(subtyping),
+    ]
+    if subtyping.wearers.measures:
+        blocks += [markup(tag("h2", "Who is in each subtype")), _table_two(subtyping), *_table_one(subtyping)]
+    return Sheet(_finding(subtyping, profiles), [*blocks, *method.cards(subtyping)], lead)
+
+
+def _finding(subtyping: Subtyping, profiles: Summary) -> str:
+    unit, means = glucose_unit(si=subtyping.si), profiles.table["mean"]
+    low, high = (number(mean, unit.decimals) for mean in (means.min(), means.max()))
+    span = f"mean glucose from {low} to {high} {unit.symbol}"
+    if len(subtyping.drawn) == 1:
+        return f"The {subtyping.people:,} people shown have a mean glucose of {low} {unit.symbol}."
+    if not subtyping.matching.all():
+        return (
+            f"The {subtyping.people:,} people shown fall into {len(subtyping.drawn)} subtypes, with {span}."
+        )
+    whose, verdict = f"The daily glucose of {subtyping.wearers.size:,} people", subtyping.verdict[0]
+    if verdict == "none":
+        return f"{whose} forms a continuum, cut here into {subtyping.k} slices with {span}."
+    return f"{whose} falls into {subtyping.k} {'loose ' * (verdict == 'weak')}subtypes, with {span}."
+
+
+def _notices(subtyping: Subtyping) -> Iterator[str]:
+    if small := int((subtyping.sizes > 0).sum()) - len(subtyping.drawn):
+        which = "One subtype has" if small == 1 else f"{small} subtypes have"
+        yield f"{which} {subtyping.wearers.limit} or fewer matching people, too few to show."
+
+
+def _people(subtyping: Subtyping) -> str:
+    days = subtyping.wearers.result.patients["days"][subtyping.groups >= 0].sum()
+    return f"{subtyping.people:,} people, {days:,} days"
+
+
+def _curves(view: View, subtyping: Subtyping, profiles: Summary) -> Card:
+    layout = view.choice("curves", _LAYOUTS)
+    return Card(
+        name="daily-curves",
+        title="A day in each subtype",
+        units="Median, with the 25th to 75th and 10th to 90th percentiles",
+        denominator=_people(subtyping),
+        how=with_limits(
+            "The line is the median glucose at each time of day. The dark band holds the middle half of the "
+            "readings, and the light one four fifths. Each person counts alike, however many days they have. "
+            "The green strip is the target range, {low} to {high} {unit}. Names say where a subtype lies in "
+            "this cohort: low and high are over half a standard deviation from its mean.",
+            si=view.si,
+        ),
+        summary=profiles,
+        figure=(overlaid if layout else side_by_side)(profiles, subtyping.names, si=view.si),
+        body=key(subtyping) if layout else None,
+        controls=switch("curves", "Layout", _LAYOUTS, layout),
+    )
+
+
+def _ranges(subtyping: Subtyping) -> Card:
+    summary = tables.ranges(subtyping)
+    return Card(
+        name="time-in-ranges",
+        title="Time in each range",
+        units="Mean share of readings",
+        denominator=_people(subtyping),
+        how=with_limits(
+            "The ranges part at {very_low}, {low}, {high} and {very_high} {unit}. Time below range plays "
+            "little part in forming the subtypes, so read it here, and in the table of metrics.",
+            si=subtyping.si,
+        ),
+        summary=summary,
+        figure=range_bars(summary.table, 300),
+        half=True,
+    )
+
+
+def _factors(subtyping: Subtyping) -> Card:
+    summary = tables.factors(subtyping)
+    return Card(
+        name="factors",
+        title="The factors that form the subtypes",
+        units="Median, quartiles, 10th and 90th percentiles",
+        denominator=f"{subtyping.people:,} people",
+        how=(
+            "A factor is the mean z-score of a group of related features; 0 is the cohort's average. The "
+            "subtypes were made to differ in these, so a test of those differences would prove nothing."
+        ),
+        summary=summary,
+        figure=factor_boxes(summary),
+        half=True,
+    )
+
+
+def _heads(subtyping: Subtyping) -> list[Child]:
+    return [
+        tag("span.subtype", badge(cluster), f"n = {subtyping.sizes[cluster]:,}", title=name)
+        for cluster, name in zip(subtyping.drawn, subtyping.names.values(), strict=True)
+    ]
+
+
+def _by_measure(summary: Summary) -> list[list[Cell]]:
+    return [[*cells] for _, cells in groupby(summary.table.to_dict("records"), lambda cell: cell["measure"])]
+
+
+def _name(cell: Cell) -> Child:
+    return [cell["label"], " ", tag("span.muted", cell["unit"]) if cell["statistic"] != "share" else None]
+
+
+def _value(cell: Cell, decimals: int, limit: int) -> Child:
+    spread = None
+    if not math.isnan(cell.get("q1", math.nan)):
+        low, high = number(cell["q1"], decimals), number(cell["q3"], decimals)
+        spread = tag("small", f" ({low}{' to ' if cell['q1'] < 0 else '–'}{high})")
+    hint = "Withheld, to protect a small group" if cell["withheld"] else f"{cell['patients']:,.0f} people"
+    return tag("span", estimate(cell, decimals, limit), spread, title=hint)
+
+
+def _metrics(subtyping: Subtyping) -> Card:
+    summary = tables.metrics(subtyping)
+    head: list[Child] = ["Metric", "Definition", *_heads(subtyping)]
+    rows: list[Any] = []
+    for is_feature, part in groupby(_by_measure(summary), lambda cells: cells[0]["measure"] in FEATURES):
+        rows.append(section("The 15 features" if is_feature else "Consensus metrics", len(head)))
+        for cells in part:
+            decimals = METRICS[cells[0]["measure"]].unit(si=subtyping.si).decimals
+            values = (_value(cell, decimals, summary.limit) for cell in cells)
+            rows.append([_name(cells[0]), tag("span.muted", cells[0]["definition"]), *values])
+    return Card(
+        name="metrics",
+        title="Glucose metrics by subtype",
+        units="Median (quartiles)",
+        denominator=_people(subtyping),
+        how=(
+            "Each metric is computed for each day from midnight to midnight, then averaged over the days "
+            "that a person contributes. A reading of High or Low counts as the sensor's limit."
+        ),
+        summary=summary,
+        body=table(head, rows, text=2, style="glucose"),
+    )
+
+
+def _p(cells: Sequence[Cell]) -> Child:
+    p = next((cell["p"] for cell in cells if not math.isnan(cell["p"])), math.nan)
+    text = NOTHING if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+    return tag("strong", text) if p < tables.SIGNIFICANT else text
+
+
+def _pairs(cells: Sequence[Cell]) -> Child:
+    pairs = [
+        f"{cell['cluster']}≠{other['cluster']}"
+        for at, cell in enumerate(cells)
+        for other in cells[at + 1 :]
+        if max(cell[f"p_adjusted_{other['cluster']}"], cell["p"]) < tables.SIGNIFICANT
+    ]
+    return tag("span.differing", ", ".join(pairs))
+
+
+def _values(subtyping: Subtyping, cells: Sequence[Cell]) -> list[Child]:
+    measure = next(each for each in subtyping.wearers.measures if each.name == cells[0]["measure"])
+    return [_value(cell, measure.unit(si=subtyping.si).decimals, subtyping.wearers.limit) for cell in cells]
+
+
+def _known(subtyping: Subtyping, cells: Sequence[Cell]) -> Child:
+    known = sum(cell["patients"] for cell in cells)
+    return (
+        tag("span.muted", f" · {known:,.0f} known")
+        if known < subtyping.people - subtyping.wearers.limit
+        else None
+    )
+
+
+def _table_two(subtyping: Subtyping) -> Card:
+    summary = tables.phenotypes(subtyping)
+    head: list[Child] = [tag("span.unseen", "Characteristic"), *_heads(subtyping), "p", "Pairs that differ"]
+    rows: list[Any] = []
+    for role, part in groupby(_by_measure(summary), lambda cells: cells[0]["role"]):
+        rows.append(section(HEADINGS[role], len(head)))
+        rows += [
+            [
+                [_name(cells[0]), _known(subtyping, cells)],
+                *_values(subtyping, cells),
+                _p(cells),
+                _pairs(cells),
+            ]
+            for cells in part
+        ]
+    days = subtyping.wearers.result.design.settings.clinical_days
+    return Card(
+        name="table-2",
+        title="Phenotypes and drugs by subtype",
+        units=f"Median (quartiles) or share, within {days} days of the recording",
+        denominator=f"{subtyping.people:,} people",
+        how=(
+            "None of these helped to form the subtypes. Each person gives the value nearest to their "
+            "recording. p is the Kruskal-Wallis test, which for a share is a chi-squared test; it is not "
+            "adjusted for the number of rows. The pairs are those with p under 0.05 by Dunn's test, adjusted "
+            "by Bonferroni. The C-peptide increment is the two-hour value less the same day's fasting one."
+        ),
+        summary=summary,
+        body=table(head, rows, style="glucose"),
+    )
+
+
+def _table_one(subtyping: Subtyping) -> Iterator[Card]:
+    summary = tables.by_sex(subtyping)
+    if summary.table.empty:
+        return
+    rows = ([_name(cells[0]), *_values(subtyping, cells), _p(cells)] for cells in _by_measure(summary))
+    yield Card(
+        name="table-1",
+        title="The cohort, and its check by sex",
+        units="Median (quartiles)",
+        denominator=f"{subtyping.people:,} people",
+        how=(
+            "p is the two-sample Kolmogorov-Smirnov test of women against men. The subtypes are found in "
+            "both together; where they differ, filter by sex to see whether a finding holds in each."
+        ),
+        summary=summary,
+        body=table([tag("span.unseen", "Characteristic"), "All", "Women", "Men", "p"], rows, style="glucose"),
+    )

@@ -1,0 +1,1 @@
+"""Glucose subtypes from continuous glucose monitoring (Tao et al. 2021)."""

@@ -1,0 +1,38 @@
+"""Declares the `cgm` analysis. Its steps are imported only when needed, as the compiler is slow to load."""
+
+import pandas as pd
+
+from models.analysis import Analysis, Progress, SkippedError
+from models.cgm.result import CgmResult
+from models.cgm.settings import PAPER, CgmSettings
+from records.tables import Records
+
+
+def _require_readings(records: Records) -> None:
+    if records.cgm.empty:
+        raise SkippedError("There are no sensor readings. Add CGM device exports, or a cgm table.")
+
+
+def _screen(records: Records, settings: CgmSettings) -> pd.DataFrame:
+    _require_readings(records)
+    from models.cgm.cohort import select_cohort
+
+    return select_cohort(records, settings).attrition
+
+
+def _fit(records: Records, settings: CgmSettings, progress: Progress) -> CgmResult:
+    _require_readings(records)
+    from models.cgm.fit import fit_cgm
+
+    return fit_cgm(records, settings, progress)
+
+
+CGM = Analysis(
+    name="cgm",
+    title="Glucose subtypes",
+    settings=CgmSettings,
+    result=CgmResult,
+    screen=_screen,
+    fit=_fit,
+    presets={"paper": PAPER},
+)

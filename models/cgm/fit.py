@@ -1,0 +1,123 @@
+"""From records to metrics, subtypes and the evidence for them."""
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array, Progress, Update
+from models.cgm.cohort import Cohort, select_cohort
+from models.cgm.comparison import rank_tests
+from models.cgm.definitions import CONSENSUS, FEATURES
+from models.cgm.factors import NAMES, Factors
+from models.cgm.kmeans import elbow, path
+from models.cgm.naming import name_subtypes
+from models.cgm.null import simulate_null
+from models.cgm.phenotypes import phenotypes
+from models.cgm.result import FEWEST_PEOPLE, CgmResult, Design, Subtypes
+from models.cgm.settings import MOST_SUBTYPES, CgmSettings
+from models.cgm.testing import put_to_test
+from models.estimator import nest
+from records.reader.cells import codes_of
+from records.tables import Records
+
+PEOPLE_A_SUBTYPE = 5
+
+
+def fit_cgm(records: Records, settings: CgmSettings, progress: Progress) -> CgmResult:
+    progress(Update("Measuring each day's glucose", 0.02))
+    cohort = select_cohort(records, settings)
+    recordings, days = cohort.measured.recordings, cohort.measured.days
+    used = days[days["used"]]
+    by_person = used.groupby("patient_id", observed=True)
+    patients = pd.concat(
+        [by_person.size().rename("days"), by_person[list(FEATURES | CONSENSUS)].mean()], axis=1
+    )
+    clinical = phenotypes(records, used, settings.clinical_days)
+
+    different = len(patients[NAMES].round(6).drop_duplicates())
+    needed = max(FEWEST_PEOPLE, PEOPLE_A_SUBTYPE * (settings.k or 0))
+    if different < needed:
+        whom = "eligible people" if different == len(patients) else "eligible people whose readings differ"
+        note = f"Subtypes need {needed} {whom}, and these records have {different}."
+        design = Design(settings=settings, notes=(note,))
+        nothing = pd.DataFrame()
+        subtypes = Subtypes(nothing, nothing, nothing, nothing, nothing, nothing, {})
+    else:
+        most = min(MOST_SUBTYPES, different // PEOPLE_A_SUBTYPE)
+        design, subtypes = _subtypes(cohort, patients, clinical, most, settings, progress)
+    excluded = pd.array(cohort.excluded[codes_of(recordings["patient_id"])], "str")
+    return CgmResult(
+        design,
+        cohort.attrition,
+        recordings.assign(excluded=excluded),
+        days,
+        cohort.measured.episodes,
+        patients.reset_index(),
+        clinical.reindex(range(len(patients))),
+        subtypes,
+    )
+
+
+def _subtypes(
+    cohort: Cohort,
+    patients: pd.DataFrame,
+    clinical: pd.DataFrame,
+    most: int,
+    settings: CgmSettings,
+    progress: Progress,
+) -> tuple[Design, Subtypes]:
+    progress(Update("Finding the glucose subtypes", 0.15))
+    features, published = patients[NAMES].to_numpy(), settings.feature_groups == "published"
+    factors = Factors(most, settings.min_fisher_share, published, settings.seed).fit(features)
+    points = factors.transform(features)
+    partitions, inertia = path(points, most, settings.starts, np.random.default_rng(settings.seed))
+    partitions = {k: _by_rising(patients["mean"].to_numpy(), labels) for k, labels in partitions.items()}
+    centres = {k: pd.DataFrame(points).groupby(labels).mean().to_numpy() for k, labels in partitions.items()}
+    chosen = settings.k or elbow(inertia)
+
+    def simulate(size: int, rng: np.random.Generator) -> Array:
+        return factors.transform(simulate_null(cohort, size, settings, rng))
+
+    candidates, clusters = put_to_test(points, simulate, partitions, chosen, settings, progress)
+    traits = pd.DataFrame({"level": patients["mean"].to_numpy(), "fluctuation": points[:, 1]})
+    clusters.insert(2, "name", [name for each in partitions.values() for name in name_subtypes(traits, each)])
+    candidates = pd.DataFrame({"k": range(1, most + 1), "inertia": inertia}).merge(candidates, "left", "k")
+
+    # The one day that formed a person's subtype cannot also test it.
+    days = cohort.measured.days
+    days = days[days["valid"] & (days["used"] != (settings.days == "second"))]
+    person = patients.index.get_indexer(pd.Index(days["patient_id"]))
+    if settings.days == "all":  # someone's only day is in their subtype by definition
+        person[patients["days"].to_numpy()[person] < 2] = -1
+    placed, person = factors.transform(days[NAMES].to_numpy()[person >= 0]), person[person >= 0]
+    labels = [_with_single_days(own, centres[k], placed, person).assign(k=k) for k, own in partitions.items()]
+
+    names = factors.names()
+    described = {"fisher_score": factors.fisher_, "factor": factors.factor_}
+    return Design(settings=settings, k=chosen, elbow=elbow(inertia), factors=tuple(names)), Subtypes(
+        features=pd.DataFrame({"feature": NAMES, **described, "weight": factors.weights_.sum(axis=1)}),
+        scores=pd.DataFrame(points, columns=[name.lower().replace(" ", "_") for name in names]),
+        labels=pd.concat(labels, ignore_index=True),
+        clusters=clusters,
+        candidates=candidates,
+        tests=_tests(clinical, partitions[chosen]),
+        state=nest({"factors": factors.state(), "centres": {str(k): each for k, each in centres.items()}}),
+    )
+
+
+def _by_rising(values: Array, labels: Array) -> Array:
+    return np.asarray(pd.Series(values).groupby(labels).mean().rank(method="first")[labels] - 1, int)
+
+
+def _with_single_days(own: Array, centres: Array, days: Array, person: Array) -> pd.DataFrame:
+    """How many of each person's days, taken one at a time, lie nearest to their own subtype's centre."""
+    nearest = ((centres**2).sum(axis=1) - 2 * days @ centres.T).argmin(axis=1)
+    counts = {"days": person, "days_in_own": person[nearest == own[person]]}
+    return pd.DataFrame({"cluster": own} | {n: np.bincount(p, minlength=len(own)) for n, p in counts.items()})
+
+
+def _tests(clinical: pd.DataFrame, labels: Array) -> pd.DataFrame:
+    rows = []
+    for name, column in clinical.items():
+        overall, pairs = rank_tests(column.to_numpy(), labels)
+        rows += [(name, *pair, p) for pair, p in {(-1, -1): overall, **pairs}.items()]
+    return pd.DataFrame(rows, columns=["phenotype", "first", "second", "p"])

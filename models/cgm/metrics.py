@@ -1,0 +1,134 @@
+"""Every metric, for each day and each recording."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import time
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array
+from models.cgm import passes
+from models.cgm.definitions import HIGH, LOW, METRICS, MG_PER_MMOL, TIGHT, VERY_HIGH, VERY_LOW
+from models.cgm.traces import DAY_SECONDS, Traces
+
+IDEAL = 5.8 * MG_PER_MMOL
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Each table starts with `patient_id` and `recording`.
+
+    Attributes:
+        recordings: `first`, `last`, `days`, `readings`, `censored` (High or Low), then the metrics.
+        days: `date`, `readings`, `censored`, then the metrics. An episode counts on its first day.
+        episodes: `kind`, `start`, `minutes`.
+    """
+
+    recordings: pd.DataFrame
+    days: pd.DataFrame
+    episodes: pd.DataFrame
+
+
+def measure(traces: Traces, meal_times: Sequence[time]) -> Measured:
+    clock, days, recordings = traces.time.view("datetime64[s]"), traces.days, traces.recordings
+    lasts = passes.durations(traces.time, days, recordings)
+    # Sensors report a few hundred distinct values, so each logarithm is taken once.
+    codes, distinct = pd.factorize(traces.glucose)
+    scores = _scores(distinct)
+    sums = {name: np.add.reduceat(score.take(codes), days[:-1]) for name, score in scores.items()}
+    sums["censored"] = np.add.reduceat(traces.censored, days[:-1], dtype=int)
+    sums["covered"] = np.add.reduceat(lasts, days[:-1])
+    starts, episodes = _episodes(traces, lasts)
+    sums |= {kind: np.diff(np.searchsorted(first, days)) for kind, first in starts.items()}
+
+    minutes = np.arange(24 * 60)[:, None] - [60 * meal.hour + meal.minute for meal in meal_times]
+    usual = (minutes % (24 * 60)).min(axis=1) < passes.AFTER_MEAL // 60
+    daily = _metrics(traces, days, sums, usual)
+    daily["adrr"] = _scores(daily["lowest"])["lbgi"] + _scores(daily["highest"])["hbgi"]
+    daily["wear"] = np.minimum(100 * sums["covered"] / DAY_SECONDS, 100)
+
+    totals = {name: np.add.reduceat(column, traces.first_days) for name, column in sums.items()}
+    whole = _metrics(traces, recordings, totals, usual)
+    first, last, worn = recordings[:-1], recordings[1:] - 1, np.diff(traces.first_days, append=len(days) - 1)
+    whole["adrr"] = np.add.reduceat(daily["adrr"], traces.first_days) / worn
+    whole["wear"] = 100 * totals["covered"] / (traces.time[last] - traces.time[first] + lasts[last])
+
+    def table(bounds: Array, metrics: dict[str, Array], **when: Array) -> pd.DataFrame:
+        columns = {name: metrics[name] for name in ("readings", "censored", *METRICS)}
+        return pd.concat([traces.owners(bounds), pd.DataFrame(when | columns)], axis=1)
+
+    return Measured(
+        table(recordings, whole, first=clock[first], last=clock[last], days=worn),
+        table(days, daily, date=clock[days[:-1]].astype("datetime64[D]").astype(clock.dtype)),
+        episodes,
+    )
+
+
+def _scores(glucose: Array) -> dict[str, Array]:
+    """The metrics that are a mean of some function of each reading."""
+    symmetric = 1.509 * (np.log(glucose) ** 1.084 - 5.381)
+    return {
+        "m_value": np.abs(10 * np.log10(glucose / IDEAL)) ** 3,
+        "lbgi": 10 * np.minimum(symmetric, 0) ** 2,
+        "hbgi": 10 * np.maximum(symmetric, 0) ** 2,
+        "grade": np.minimum(425 * (np.log10(np.log10(glucose / MG_PER_MMOL)) + 0.16) ** 2, 50),
+        "very_low": 100.0 * (glucose < VERY_LOW),
+        "low": 100.0 * ((glucose >= VERY_LOW) & (glucose < LOW)),
+        "tight": 100.0 * ((glucose >= LOW) & (glucose <= TIGHT)),
+        "high": 100.0 * ((glucose > HIGH) & (glucose <= VERY_HIGH)),
+        "very_high": 100.0 * (glucose > VERY_HIGH),
+        "tir": 100.0 * ((glucose >= LOW) & (glucose <= HIGH)),
+    }
+
+
+def _metrics(traces: Traces, bounds: Array, sums: dict[str, Array], usual: Array) -> dict[str, Array]:
+    glucose, first, count = traces.glucose, bounds[:-1], np.diff(bounds)
+    found = sums | {name: sums[name] / count for name in _scores(glucose[:0])}
+    mean = np.add.reduceat(glucose, first) / count
+    with np.errstate(invalid="ignore"):  # a lone reading has no SD
+        sd = np.sqrt(np.add.reduceat((glucose - np.repeat(mean, count)) ** 2, first) / (count - 1))
+    lowest, highest = np.minimum.reduceat(glucose, first), np.maximum.reduceat(glucose, first)
+    risk = 3 * found["very_low"] + 2.4 * found["low"] + 1.6 * found["very_high"] + 0.8 * found["high"]
+    mpsg = passes.after_meals(traces.time, glucose, traces.meal, bounds, usual)
+    return found | {
+        "readings": count,
+        "mean": mean,
+        "sd": sd,
+        "cv": 100 * sd / mean,
+        "mage": passes.mage(traces.time, glucose, bounds, sd),
+        "lowest": lowest,
+        "highest": highest,
+        "lage": highest - lowest,
+        "mpsg": np.where(traces.unzoned(bounds), np.nan, mpsg),
+        "j_index": 0.001 * (mean + sd) ** 2,
+        "tor": 100 - found["tir"],
+        "lability": passes.hourly_change(traces.time, glucose, bounds) / MG_PER_MMOL**2,
+        "gmi": 3.31 + 0.02392 * mean,
+        "gri": np.minimum(risk, 100),
+    }
+
+
+def _episodes(traces: Traces, lasts: Array) -> tuple[dict[str, Array], pd.DataFrame]:
+    """The first reading of each episode, by kind; and the table of them all."""
+    glucose = traces.glucose
+    rules = {
+        "low": (glucose < LOW, passes.EPISODE),
+        "very_low": (glucose < VERY_LOW, passes.EPISODE),
+        "long_low": (glucose < LOW, passes.EXTENDED),
+        "high": (glucose > HIGH, passes.EPISODE),
+        "very_high": (glucose > VERY_HIGH, passes.EPISODE),
+    }
+    found = {
+        kind: passes.episodes(traces.time, lasts, beyond, traces.recordings, shortest)
+        for kind, (beyond, shortest) in rules.items()
+    }
+    first, last = np.concatenate([*found.values()]).T
+    kind = np.repeat(np.arange(len(found)), [len(each) for each in found.values()])
+    table = traces.owners(np.append(first, 0)).assign(
+        kind=pd.Categorical.from_codes(kind, pd.Index(found)),
+        start=traces.time[first].view("datetime64[s]"),
+        minutes=(traces.time[last] + lasts[last] - traces.time[first]) / 60,
+    )
+    in_order = table.take(np.argsort(first, kind="stable")).reset_index(drop=True)
+    return {f"{kind}_episodes": each[:, 0] for kind, each in found.items()}, in_order

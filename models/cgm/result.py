@@ -1,0 +1,100 @@
+"""What the `cgm` analysis stores."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from models.analysis import Headline, State
+from models.cgm.settings import CgmSettings
+from records.settings import Section
+
+INCREMENT = "c_peptide_increment"
+"""The phenotype that is C-peptide at two hours less fasting C-peptide."""
+FEWEST_PEOPLE = 30
+"""With fewer, everyone is measured and no subtypes are sought."""
+
+
+class Design(Section):
+    settings: CgmSettings
+    k: int | None = None
+    """None where there are no subtypes."""
+    elbow: int | None = None
+    factors: tuple[str, ...] = ()
+    """Their names. Level and fluctuation come first."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Subtypes:
+    """Clusters are numbered from 0, by rising mean glucose. Every table is empty where there are none.
+
+    Attributes:
+        features: `feature`, `fisher_score`, `factor` (its position, or -1), `weight`.
+        scores: a row for each eligible person, and a column for each factor.
+        labels: `k`, `cluster`, `days` (single days that were placed), `days_in_own`; by k, then by person.
+        clusters: `k`, `cluster`, `name`, `patients`, `jaccard`, `resamples`.
+        candidates: `k` (from 1), `inertia`, `jaccard`, `separation`, `null_separation` (the greatest
+            among simulated cohorts), `verdict`, `reason`.
+        tests: for the chosen k, `phenotype`, `first`, `second` (both -1 for Kruskal-Wallis), `p`.
+        state: the factors' under `factors.`, and `centres.K` for each k.
+    """
+
+    features: pd.DataFrame
+    scores: pd.DataFrame
+    labels: pd.DataFrame
+    clusters: pd.DataFrame
+    candidates: pd.DataFrame
+    tests: pd.DataFrame
+    state: State
+
+
+@dataclass(frozen=True)
+class CgmResult:
+    """
+    Attributes:
+        recordings, days, episodes: as in `Measured`, for everyone with readings. `recordings` also says
+            why a person is `excluded` from the subtypes; `days` says which are `valid`, and `used`.
+        patients: for each eligible person, `patient_id`, `days`, and the means of those days' metrics.
+        phenotypes: their clinical values and drugs, row for row.
+    """
+
+    design: Design
+    attrition: pd.DataFrame
+    recordings: pd.DataFrame
+    days: pd.DataFrame
+    episodes: pd.DataFrame
+    patients: pd.DataFrame
+    phenotypes: pd.DataFrame
+    subtypes: Subtypes
+
+    def headline(self) -> Headline:
+        if self.design.k is None:
+            return Headline(patients=self.recordings["patient_id"].nunique())
+        verdict = self._chosen(self.subtypes.candidates)["verdict"].iloc[0]
+        return Headline(patients=len(self.patients), clusters=self.design.k, verdict=verdict)
+
+    def exports(self) -> dict[str, pd.DataFrame]:
+        subtypes, ids = self.subtypes, self.patients[["patient_id"]]
+        tables = {
+            "cgm_metrics": self.recordings,
+            "cgm_days": self.days,
+            "cgm_episodes": self.episodes,
+            "cgm_attrition": self.attrition,
+            "cgm_phenotypes": ids.join(self.phenotypes),
+            "cgm_patients": self.patients.assign(cluster=-1)[["patient_id", "cluster", "days"]],
+        }
+        if self.design.k is None:
+            return tables
+        labels = self._chosen(subtypes.labels).rename(columns={"days": "days_placed"})
+        return tables | {
+            "cgm_patients": ids.join(
+                [labels, subtypes.scores.add_prefix("factor_"), self.patients.iloc[:, 1:]]
+            ),
+            "cgm_clusters": self._chosen(subtypes.clusters),
+            "cgm_features": subtypes.features,
+            "cgm_candidates": subtypes.candidates,
+            "cgm_tests": subtypes.tests,
+        }
+
+    def _chosen(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table[table["k"] == self.design.k].drop(columns="k").reset_index(drop=True)

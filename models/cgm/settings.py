@@ -1,0 +1,36 @@
+"""The `[cgm]` section of a study file."""
+
+from datetime import time
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from records.settings import Section
+
+MOST_SUBTYPES = 10
+
+
+class CgmSettings(Section):
+    k: Annotated[int, Field(ge=2, le=MOST_SUBTYPES)] | None = None
+    """The number of subtypes. By default, the elbow."""
+    seed: int = Field(0, ge=0, lt=2**31)
+    """The same seed gives the same subtypes."""
+    days: Literal["all", "second"] = "all"
+    """Average each person's valid days, or take the second calendar day of their recording alone."""
+    min_wear: float = Field(70, ge=70, le=100)
+    """A day is valid if readings cover this percentage of it."""
+    meal_times: tuple[time, ...] = Field((time(7), time(11, 30), time(17, 30)), min_length=1, max_length=8)
+    """Stand in where no meal is logged."""
+    feature_groups: Literal["learned", "published"] = "learned"
+    """Select and group the features from these data, or as the paper did."""
+    min_fisher_share: float = Field(0.1, ge=0, le=1)
+    """A feature is left out if its Fisher score is under this share of the median score."""
+    starts: int = Field(100, ge=1, le=1_000)
+    """The number of k-means++ starts."""
+    resamples: int = Field(2_000, ge=10, le=20_000)
+    """The number of bootstrap resamples, of ten starts each."""
+    clinical_days: int = Field(90, ge=0, le=3_650)
+    """How far from a recording a clinical value may lie."""
+
+
+PAPER = {"days": "second", "min_wear": 99, "feature_groups": "published"}

@@ -1,0 +1,78 @@
+"""Puts the subtypes to the test: against resamples of the people, and against cohorts with no groups."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from models.analysis import Array, Progress, Update
+from models.cgm.kmeans import k_means
+from models.cgm.settings import CgmSettings
+from models.clustering.separation import gaps
+from models.clustering.space import Space
+from models.clustering.trust import bootstrap_jaccard, bootstrap_rows, judge
+
+STARTS = 10
+MOST_TESTED = 2_000
+OTHER_RESAMPLES = 100
+"""For each k but the chosen one."""
+NULL_COHORTS = 100
+NULL_POOL = 5  # times the people tested
+SMALLEST_SPREAD = 0.3
+"""Of a factor within a subtype, in standard deviations."""
+
+
+def put_to_test(
+    points: Array,
+    simulate: Callable[[int, np.random.Generator], Array],
+    partitions: Mapping[int, Array],
+    chosen: int,
+    settings: CgmSettings,
+    progress: Progress,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each k, and one for each cluster of each k. `simulate` gives points with no groups."""
+    rng = np.random.default_rng([settings.seed, 1])
+    tested = rng.permutation(len(points))[:MOST_TESTED]
+    points, own = points[tested], {k: labels[tested] for k, labels in partitions.items()}
+    progress(Update("Comparing the subtypes with chance", 0.25))
+    pool = simulate(max(NULL_POOL * len(points), MOST_TESTED), rng)
+    separation, null = _separation(points, own), _null(pool, len(points), list(own), rng)
+    resamples = bootstrap_rows(len(points), settings.resamples, settings.seed)
+    candidates, clusters = [], []
+    for at, k in enumerate(own):
+        progress(Update("Resampling the people", 0.5 + 0.5 * at / len(own)))
+        drawn = resamples if k == chosen else resamples[:OTHER_RESAMPLES]
+        jaccard = _stability(points, own[k], k, drawn, rng)
+        sizes = np.bincount(partitions[k], minlength=k)
+        stability = float(np.average(jaccard, weights=sizes))
+        verdict = judge(separation[at], null[:, at], stability)
+        candidates.append((k, stability, separation[at], null[:, at].max(), *verdict))
+        clusters += [(k, cluster, sizes[cluster], jaccard[cluster], len(drawn)) for cluster in range(k)]
+    return (
+        pd.DataFrame(
+            candidates, columns=["k", "jaccard", "separation", "null_separation", "verdict", "reason"]
+        ),
+        pd.DataFrame(clusters, columns=["k", "cluster", "patients", "jaccard", "resamples"]),
+    )
+
+
+def _stability(
+    points: Array, labels: Array, k: int, resamples: list[Array], rng: np.random.Generator
+) -> Array:
+    found = bootstrap_jaccard(
+        {k: labels}, lambda rows: {k: k_means(points[rows], k, STARTS, rng)[0]}, resamples
+    )
+    return np.asarray(found[k].mean(axis=1))
+
+
+def _separation(points: Array, partitions: Mapping[int, Array]) -> Array:
+    found = gaps(Space(points / SMALLEST_SPREAD, np.empty((len(points), 0))), partitions)
+    return np.array([found[k][labels].mean() for k, labels in partitions.items()])
+
+
+def _null(pool: Array, size: int, ks: list[int], rng: np.random.Generator) -> Array:
+    """`[cohort, k]`: the separation in cohorts of the real size, drawn from the simulated people."""
+    cohorts = (pool[rng.choice(len(pool), size, replace=False)] for _ in range(NULL_COHORTS))
+    return np.array(
+        [_separation(each, {k: k_means(each, k, STARTS, rng)[0] for k in ks}) for each in cohorts]
+    )
