@@ -20,14 +20,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.planted_visits import plant
 from models.gower import Gower, Kind
+from models.heterogeneity.analysis import HETEROGENEITY
+from records.reading import records_from_frames
 
 PATIENTS, REPEATS, LARGE = 5_000, 15, 100_000
 MIXED: list[Kind] = [*["numeric"] * 6, "nominal", *["binary"] * 3]
 DAISY = """
-d <- read.csv("mixed.csv"); d[[7]] <- factor(d[[7]]); library(cluster); seconds <- Inf
-for (i in 1:3) seconds <- min(seconds, system.time(D <- daisy(d, "gower", type = list(symm = 8:10)))[["elapsed"]])
-writeBin(as.vector(D), "daisy.bin"); cat(seconds)
+d <- read.csv("mixed.csv"); d[[7]] <- factor(d[[7]]); library(cluster); best <- Inf
+for (i in 1:3) best <- min(best, system.time(D <- daisy(d, "gower", type = list(symm = 8:10)))[["elapsed"]])
+writeBin(as.vector(D), "daisy.bin"); cat(best)
 """
 
 
@@ -69,10 +72,6 @@ def against_gower(folder: Path, rng: np.random.Generator) -> None:
 
 
 def large_fit() -> str:
-    from benchmarks.planted_visits import plant
-    from models.heterogeneity.analysis import HETEROGENEITY
-    from records.reading import records_from_frames
-
     records = records_from_frames(plant(LARGE)[0]).records
     began = time.perf_counter()
     HETEROGENEITY.fit(records, HETEROGENEITY.settings(), lambda update: None).exports()

@@ -104,7 +104,7 @@ def _kidney_rule(
     if acr := measured.get("acr"):
         signs.append(acr.value[0] >= HIGH_ACR)
     yield Rule(
-        f"Kidney disease at the first visit: diagnosed, eGFR under {LOW_EGFR}, or ACR of {HIGH_ACR} mg/g or more",
+        f"Kidney disease at the first visit: diagnosed, eGFR under {LOW_EGFR}, or ACR from {HIGH_ACR} mg/g",
         np.any(signs, axis=0) if signs else None,
         "kidney diagnoses, eGFR or ACR",
     )
@@ -112,11 +112,9 @@ def _kidney_rule(
 
 def _notes(absent: list[Feature], seen: Array, settings: HeterogeneitySettings) -> Iterator[str]:
     if absent:
-        yield f"Not in the records, so not in the distance: {', '.join(each.variable.label for each in absent)}."
-    if empty := [
-        f"{month:g}" for month, any_ in zip(settings.months, seen.any(axis=1), strict=True) if not any_
-    ]:
-        yield f"There is no visit at month {' or '.join(empty)}: fewer than {FEWEST_PATIENTS} patients were measured then."
+        yield f"Left out, for want of values: {', '.join(each.variable.label for each in absent)}."
+    if empty := [f"{settings.months[visit]:g}" for visit in np.flatnonzero(~seen.any(axis=1))]:
+        yield f"Month {' and '.join(empty)}: no visit, as under {FEWEST_PATIENTS} patients were measured."
 
 
 def visit_states(records: Records, cohort: Cohort, window_days: int) -> Array:

@@ -94,7 +94,7 @@ def describe(panel: Panel, visit: int, groups: Mapping[int, Array]) -> pd.DataFr
 
 def _summarise(values: Array, statistic: Statistic, level: int) -> dict[str, float]:
     if statistic == "share":
-        cases = np.count_nonzero(values == level)
+        cases = int(np.count_nonzero(values == level))
         return {"cases": cases, "value": cases / len(values)}
     if statistic == "median":
         return dict(zip(("q1", "value", "q3"), np.quantile(values, [0.25, 0.5, 0.75]), strict=True))

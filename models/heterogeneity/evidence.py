@@ -46,9 +46,8 @@ def weigh_evidence(
     def by_chance(job: tuple[pd.DataFrame, np.random.Generator]) -> Array:
         cohort, rng = job
         rows = metric.transform(cohort.reindex(columns=values.columns))
-        return np.r_[
-            hopkins(gower, rows, rng), separation(cohort, partition(gower, rows, settings.method, ks), rng)
-        ]
+        found = separation(cohort, partition(gower, rows, settings.method, ks), rng)
+        return np.append(hopkins(gower, rows, rng), found)
 
     cohorts = simulate_null(present, values, settings.resamples, rng)
     chance = np.array(list(in_threads(by_chance, zip(cohorts, rng.spawn(len(cohorts)), strict=True))))

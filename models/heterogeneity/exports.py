@@ -29,7 +29,7 @@ def export_tables(result: HeterogeneityResult) -> dict[str, pd.DataFrame]:
         "cohort": result.cohort.merge(result.patients.drop(columns="draw"), how="left"),
         "attrition": result.attrition,
         "visits": result.visits.drop(columns=["cluster", "position"]),
-        "values": keys.join(result.values, rsuffix="_value")[seen],
+        "values": keys.join(result.values.rename(columns={"visit": "visit_value"}))[seen],
         "labels": keys.join(result.labels)[seen],
         "distances": spread.visits.assign(months=result.design.months),
         "clusters": spread.clusters,

@@ -83,8 +83,11 @@ class Metric:
 
 def known_variables(vocabulary: Vocabulary) -> dict[str, Variable]:
     """Everything that can enter the distance."""
-    flags = (*vocabulary.conditions.values(), *vocabulary.drug_classes.values())
-    further = (*_FURTHER, *(Variable(name=term.name, label=term.label, kind="binary") for term in flags))
+    flags = (*vocabulary.conditions, *vocabulary.drug_classes)
+    further = (
+        *_FURTHER,
+        *(Variable(name=name, label=vocabulary.label(name), kind="binary") for name in flags),
+    )
     return {each.name: each for each in further} | vocabulary.variables
 
 

@@ -124,6 +124,6 @@ def _notes(seen: Array, values: pd.DataFrame, settings: HeterogeneitySettings) -
         yield f"{share} of values are missing. Two patients are compared on the variables that both have."
     most = seen.sum(axis=1).max()
     if most > settings.tree_patients:
-        yield f"A tree is built on a random {settings.tree_patients:,} patients. The others join the nearest cluster."
+        yield f"A tree holds a random {settings.tree_patients:,} patients. The rest join the nearest cluster."
     if most > MOST_TESTED:
         yield f"The indices, the stability and the null use a random {MOST_TESTED:,} patients at each visit."

@@ -1,5 +1,7 @@
 """A result as arrays of `[visit, patient]`, from which any part of the cohort can be described."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -22,7 +24,7 @@ class Panel:
         self.seen = self.states == STATES.index("seen")
         self._drawn = np.argsort(result.patients["draw"].to_numpy())
 
-    def grid(self, column: "pd.Series[float]") -> Array:
+    def grid(self, column: "pd.Series[Any]") -> Array:
         return column.to_numpy().reshape(-1, self.size)
 
     def labels(self, k: int | None = None) -> Array:

@@ -19,7 +19,7 @@ RESPONSES = ("controlled", "indeterminate", "uncontrolled")
 def follow_treatment(
     records: Records, cohort: Cohort, held: Array, settings: HeterogeneitySettings
 ) -> pd.DataFrame:
-    """A row per visit in `held` and patient: `arm`, `egfr_change` and `response`, up to the next such visit."""
+    """A row per visit in `held` and patient: `arm`, `egfr_change` and `response`, up to the next."""
     due = cohort.due[held]
     arm, change, fall = np.full(due.shape, -1), np.full(due.shape, np.nan), np.full(due.shape, np.nan)
     if egfr := cohort.measured.get("egfr"):

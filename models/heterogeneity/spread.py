@@ -19,7 +19,7 @@ _BLOCK = 64
 @dataclass(frozen=True)
 class Spread:
     """`sampled` is the number of patients behind a row, and `patients` the number that it stands for.
-    Norms are those of the sample's matrix.
+    The Frobenius norm and the row sum are scaled up to them all.
 
     Attributes:
         visits: Table 2: `mean` with `low` and `high`, `sd`, `within`, `between`, `frobenius`, `rms`.
@@ -38,7 +38,7 @@ def measure_spread(panel: Panel, labels: Array, among: Array) -> Spread:
     visits, clusters = [], []
     for visit in panel.visits:
         here = among & panel.seen[visit]
-        whole, parts = _at_visit(panel, visit, panel.sample(here, MOST_MEASURED), labels[visit])
+        whole, parts = _at_visit(panel, visit, here, labels[visit])
         visits.append({"visit": visit, "patients": here.sum()} | whole)
         sizes = np.bincount(labels[visit][here])
         clusters += [
@@ -58,24 +58,25 @@ def _blocks(panel: Panel, visit: int, who: Array) -> Iterator[Array]:
     return (panel.gower.distances(rows[first : first + _BLOCK], rows) for first in range(0, len(who), _BLOCK))
 
 
-def _estimate(row_sums: Array, squares: float) -> dict[str, float]:
+def _estimate(row_sums: Array, squares: float, patients: int) -> dict[str, float]:
     """Pairs share patients, so the interval comes from the jackknife over patients."""
     count = len(row_sums)
-    means = row_sums / (count - 1)
+    means, rms = row_sums / (count - 1), np.sqrt(squares / count / (count - 1))
     margin = Z * 2 * (count - 1) / (count - 2) * means.std(ddof=1) / np.sqrt(count)
     return {
         "sampled": count,
         "mean": means.mean(),
         "low": means.mean() - margin,
         "high": means.mean() + margin,
-        "frobenius": np.sqrt(squares),
-        "rms": np.sqrt(squares / count / (count - 1)),
+        "frobenius": rms * np.sqrt(patients * (patients - 1.0)),
+        "rms": rms,
     }
 
 
 def _at_visit(
-    panel: Panel, visit: int, who: Array, labels: Array
+    panel: Panel, visit: int, here: Array, labels: Array
 ) -> tuple[dict[str, float], dict[int, float]]:
+    who = panel.sample(here, MOST_MEASURED)
     if len(who) < 3:
         return {}, {}
     who = who[np.argsort(labels[who], kind="stable")]
@@ -87,7 +88,7 @@ def _at_visit(
         for block in _blocks(panel, visit, who)
     ]
     sums = np.vstack([part for part, _ in parts])
-    found = _estimate(sums.sum(axis=1), sum(squares for _, squares in parts))
+    found = _estimate(sums.sum(axis=1), sum(squares for _, squares in parts), int(here.sum()))
     within, pairs = np.bincount(own, sums[np.arange(len(who)), own]), sizes * (sizes - 1.0)
     with np.errstate(invalid="ignore", divide="ignore"):  # a lone patient or cluster has no pairs
         return found | {
@@ -110,8 +111,9 @@ def _change(panel: Panel, since: int, visit: int, among: Array) -> dict[str, flo
         squares += np.einsum("ij,ij->", change, change)
         np.abs(change, out=change)
         largest, row_sum = max(largest, change.max()), max(row_sum, change.sum(axis=1).max())
+    row_sum *= (both.sum() - 1) / (len(who) - 1)
     norms = {"largest": largest, "row_sum": row_sum, "before": total / len(who) / (len(who) - 1)}
-    return names | _estimate(np.concatenate(sums), squares) | norms
+    return names | _estimate(np.concatenate(sums), squares, int(both.sum())) | norms
 
 
 def variable_shares(panel: Panel, among: Array) -> pd.DataFrame:

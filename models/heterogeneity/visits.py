@@ -1,4 +1,4 @@
-"""From dated records to values at each patient's visits. Arrays are `[visit, patient]`, and dates are days."""
+"""From dated records to values at visits. Arrays are `[visit, patient]`, and dates are days."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -92,11 +92,11 @@ def match_visits(
 
 
 def visit_offsets(settings: HeterogeneitySettings) -> Array:
-    return np.rint(np.array(settings.months) * DAYS_PER_YEAR / 12)
+    return np.asarray(np.rint(np.array(settings.months) * DAYS_PER_YEAR / 12))
 
 
 def spells(records: Records, drug: str, washout_days: int) -> tuple[Array, Array, Array]:
-    """Patient, first day and last. Cover that begins soon after a patient's records do was there all along."""
+    """Patient, first day and last. Cover that begins soon after the records do was there all along."""
     rows = records.exposure[records.exposure["drug_class"] == drug]
     patient, start = patient_rows(rows), days(rows["start"])
     prevalent = start < days(records.timeline["entry"])[patient] + washout_days

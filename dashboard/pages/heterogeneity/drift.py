@@ -4,6 +4,7 @@ import numpy as np
 
 from dashboard.page import Card
 from dashboard.pages.evidence.parts import Blocks, question
+from dashboard.pages.heterogeneity.scenes import whom
 from dashboard.tables import count, table
 from dashboard.view import View
 from diatlas.figures.heterogeneity.charts import course_figure, shares_figure
@@ -20,8 +21,10 @@ def finding(scene: Scene) -> str:
         known = tables.distances(scene).table.dropna(subset="mean")
         if known.empty:
             return "Too few of these patients were seen at any one visit to compare them."
-        first = known.iloc[0]
-        return f"Two of these {first['patients']:,.0f} patients are, on average, {first['mean']:.2f} apart on a scale of 0 to 1."
+        patients, mean = known[["patients", "mean"]].iloc[0]
+        return (
+            f"Two of these {patients:,.0f} patients are, on average, {mean:.2f} apart on a scale of 0 to 1."
+        )
     widest = changes.iloc[int((changes["visit"] - changes["since"]).argmax())]
     when = f"from {panel.interval_name(int(widest['since']), int(widest['visit'])).lower()}"
     if widest["low"] <= 0 <= widest["high"]:
@@ -40,7 +43,9 @@ def blocks(view: View, scene: Scene) -> Blocks:
     if distances.table["mean"].isna().all():
         return
     names, several = [panel.visit_name(visit) for visit in panel.visits], len(panel.visits) > 1
-    whom = _whom(distances, "seen at each visit")
+    patients = _sampled(distances, whom(scene))
+    if not several:  # beside the heatmap
+        yield _norms(names, distances, patients, half=True)
     means = shares.table.groupby("label")["share"].mean().dropna()
     answer = (
         f"The largest part of the distance, {means.max():.0%}, comes from {in_sentence(str(means.idxmax()))}."
@@ -53,11 +58,11 @@ def blocks(view: View, scene: Scene) -> Blocks:
             name="heterogeneity",
             title="Heterogeneity over time",
             units="Mean distance, with its 95% interval",
-            denominator=whom,
+            denominator=patients,
             how=(
                 "A rising line means that patients differ more from one another. Ranges are fixed over all "
-                "visits, so the visits share one scale. Deaths and missed visits change who is counted here; "
-                "the table of changes follows the same patients."
+                "visits, so the visits share one scale. Deaths and missed visits change who is counted "
+                "here; the table of changes follows the same patients."
             ),
             summary=distances,
             figure=course_figure(distances.table, names),
@@ -67,27 +72,27 @@ def blocks(view: View, scene: Scene) -> Blocks:
         name="shares",
         title="Each variable’s share of the distance",
         units="Per cent; × marks a weight other than 1",
-        denominator=whom,
+        denominator=patients,
         how=(
-            "A mismatch in a category counts in full, while numbers differ by a fraction of their range, so at "
-            "equal weights categories decide the clusters. A variable that is often missing adds less. Each "
-            f"patient is compared with {PARTNERS} others, at random."
+            "A mismatch in a category counts in full, while numbers differ by a fraction of their range, so "
+            "at equal weights categories decide the clusters. A variable that is often missing adds less. "
+            f"Each patient is compared with {PARTNERS} others, at random."
         ),
         summary=shares,
         figure=shares_figure(shares.table, names),
-        half=True,
+        half=several,
     )
-    yield _norms(names, distances, whom, half=not several)
     if several:
+        yield _norms(names, distances, patients, half=False)
         yield _changes(scene)
 
 
-def _whom(summary: Summary, words: str) -> str:
+def _sampled(summary: Summary, words: str) -> str:
     sampled = (summary.table["patients"] > MOST_MEASURED).any()
-    return f"A random {MOST_MEASURED:,} of those {words}" if sampled else f"Those {words}"
+    return f"{words}, estimated from a random {MOST_MEASURED:,}" if sampled else words
 
 
-def _norms(names: list[str], summary: Summary, whom: str, *, half: bool) -> Card:
+def _norms(names: list[str], summary: Summary, patients: str, *, half: bool) -> Card:
     rows = (
         [
             name,
@@ -115,12 +120,13 @@ def _norms(names: list[str], summary: Summary, whom: str, *, half: bool) -> Card
         )
     return Card(
         name="norms",
-        title="The distances at each visit",
+        title="The distances in figures",
         units="Gower distance",
-        denominator=whom,
+        denominator=patients,
         how=(
             "Within and between are means over pairs of patients in the same cluster and in different ones. "
-            "The Frobenius norm grows with the number of patients, so compare visits by the root mean square."
+            "The Frobenius norm grows with the number of patients, so compare visits by the root mean "
+            "square."
         ),
         summary=summary,
         body=table(head, cells),
@@ -157,12 +163,13 @@ def _changes(scene: Scene) -> Card:
         name="changes",
         title="The change in heterogeneity",
         units="The later matrix less the earlier",
-        denominator=_whom(summary, "seen at both visits"),
+        denominator=_sampled(summary, "Those seen at both visits"),
         how=(
-            "A mean change above zero is patients drifting apart. Its interval allows for each patient being in "
-            "many pairs. The other columns measure how much the distances were reshuffled, in either direction: "
-            "the largest change is one pair’s (Chebyshev’s distance), and the largest row sum one patient’s total. "
-            "With missing values, the largest change is often that of a pair with few variables in common."
+            "A mean change above zero is patients drifting apart. Its interval allows for each patient "
+            "being in many pairs. The other columns measure how much the distances were reshuffled, in "
+            "either direction: the largest change is one pair’s (Chebyshev’s distance), and the largest row "
+            "sum one patient’s total. With missing values, the largest change is often that of a pair with "
+            "few variables in common."
         ),
         summary=summary,
         body=table(head, rows),

@@ -42,7 +42,9 @@ def blocks(view: View, scene: Scene) -> Blocks:
     ]
     yield question(
         "Who is in each cluster?",
-        "A letter passes to the cluster that shares most patients with it at the next visit.",
+        "A letter passes to the cluster that shares most patients with it at the next visit."
+        if control
+        else "",
         control,
     )
     yield Card(
@@ -51,10 +53,10 @@ def blocks(view: View, scene: Scene) -> Blocks:
         units="Mean ± SD, median (quartiles) or share",
         denominator=f"{patients:,} patients",
         how=(
-            "Each cell uses the patients for whom the value is known; point at it for their number. The p-value "
-            "compares the clusters, by Kruskal–Wallis or chi-squared, with no allowance for the many tests. "
-            "The variables in the distance made the clusters and are bound to differ, so theirs are only in the "
-            "download. A cluster is named after what most sets it apart at this visit."
+            "Each cell uses the patients for whom the value is known; point at it for their number. The "
+            "p-value compares the clusters, by Kruskal–Wallis or chi-squared, with no allowance for the "
+            "many tests. The variables in the distance made the clusters and are bound to differ, so theirs "
+            "are only in the download. A cluster is named after what most sets it apart at this visit."
         ),
         summary=summary,
         body=table([tag("span.unseen", "Characteristic"), *heads, "p"], rows, style="table-one.described"),

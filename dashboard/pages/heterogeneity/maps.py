@@ -7,17 +7,17 @@ from dashboard.markup import Child, Tag, markup, tag
 from dashboard.page import Card
 from dashboard.pages.evidence.parts import Blocks
 from dashboard.pages.heterogeneity.pair import pair_panel
-from dashboard.pages.heterogeneity.scenes import choice
+from dashboard.pages.heterogeneity.scenes import choice, whom
 from dashboard.view import View
-from diatlas.figures.heterogeneity.heatmaps import heatmaps_figure
+from diatlas.figures.heterogeneity.heatmaps import heatmaps_figure, is_alone
 from diatlas.summaries.heterogeneity.matrices import (
     CELLS,
     PATIENTS_A_CELL,
     Heatmap,
     cell_table,
+    example_pair,
     heatmap,
     matrices,
-    pair_at,
 )
 from diatlas.summaries.heterogeneity.scene import Scene
 
@@ -44,28 +44,31 @@ def blocks(view: View, scene: Scene) -> Blocks:
     )
     if not distances:
         return
-    alone = len(distances) == 1
     yield _card(
         distances,
         name="distances",
         title="The distance between every two patients",
-        denominator="Those seen at each visit"
+        denominator=whom(scene)
         if tree is None
         else f"Those seen at every visit, in the order of {scene.panel.visit_name(tree).lower()}",
         how=(
-            "Rows and columns are the same patients, in the order of the tree above. Gower’s distance runs from "
-            "0, for patients alike in every variable, to 1. A dark square on the diagonal is a set of similar "
-            "patients, and the strips show their clusters. In one visit’s order, squares that fade at other "
-            "visits are groups that dissolve."
+            "Rows and columns are the same patients, in the order of the tree above. Gower’s distance runs "
+            "from 0, for patients alike in every variable, to 1. A dark square on the diagonal is a set of "
+            "similar patients, and the strips show their clusters. In one visit’s order, squares that fade "
+            "at other visits are groups that dissolve."
         ),
         controls=control,
         body=_key(scene, distances),
     )
-    # Patients seen at every visit have every side of their square.
-    whole = matrices(scene, 0, changes=False) or [distances[0].matrix]
-    pair = html.Div([markup(pair_panel(scene, pair_at(whole[0], 0.8, 0.2), 0, None))], id="pair-panel")
-    stores = [dcc.Store(id="pair-cell"), *(dcc.Store(id=f"{name}-window") for name in FIGURES)]
-    yield html.Section([pair, *stores], id="card-pair", className="card half" if alone else "card")
+    pair = html.Div(
+        [markup(pair_panel(scene, example_pair(scene, distances[0].matrix), 0, None))], id="pair-panel"
+    )
+    stores = [
+        dcc.Store(id=name, data=None) for name in ("pair-cell", *(f"{name}-window" for name in FIGURES))
+    ]
+    yield html.Section(
+        [pair, *stores], id="card-pair", className="card half" if is_alone(distances) else "card"
+    )
     if differences:
         yield _card(
             differences,
@@ -73,10 +76,10 @@ def blocks(view: View, scene: Scene) -> Blocks:
             title="How each of those distances changes",
             denominator="Those seen at both visits" if tree is None else "Those seen at every visit",
             how=(
-                "The later visit’s matrix less the earlier one’s: the distances of distances. Red pairs have "
-                "drifted apart and blue pairs have come together. In a later visit’s order the diagonal is blue "
-                "even by chance, because that order puts together whoever ended up alike; an earlier visit’s "
-                "order makes it red."
+                "The later visit’s matrix less the earlier one’s: the distances of distances. Red pairs "
+                "have drifted apart and blue pairs have come together. In a later visit’s order the "
+                "diagonal is blue even by chance, because that order puts together whoever ended up alike; "
+                "an earlier visit’s order makes it red."
             ),
         )
 
@@ -103,12 +106,13 @@ def _card(
         title=title,
         units=cells + (f", from {PATIENTS_A_CELL} of each" if sampled else ""),
         denominator=f"{denominator} · Drag to zoom in, click for a pair",
-        how=f"{how}{sampled} Zooming goes down to single patients, and the colour scale follows. Double-click to see everyone again.",
+        how=f"{how}{sampled} Zooming goes down to single patients, and the colour scale follows. "
+        "Double-click to see everyone again.",
         summary=cell_table(heatmaps),
         figure=heatmaps_figure(heatmaps),
         controls=controls,
         body=body,
-        half=len(heatmaps) == 1,
+        half=is_alone(heatmaps),
         zoom=True,
     )
 

@@ -40,10 +40,10 @@ def blocks(view: View, scene: Scene) -> Blocks:
         units=f"Patients, to the nearest {ROUNDED_TO}" if summary.withholds else "Patients",
         denominator=f"{scene.among.sum():,} followed · Click a flow to see who is in it",
         how=(
-            "Each band is the patients who go from one place to another, in the colour of where they were. Each "
-            "visit is clustered afresh, so a patient near a border can move without changing much. Those not "
-            "measured had too few values near that visit, and may return. Where a small flow is withheld, the "
-            "others are rounded so that it cannot be worked out."
+            "Each band is the patients who go from one place to another, in the colour of where they were. "
+            "Each visit is clustered afresh, so a patient near a border can move without changing much. "
+            "Those not measured had too few values near that visit, and may return. Where a small flow is "
+            "withheld, the others are rounded so that it cannot be worked out."
         ),
         summary=summary,
         figure=sankey_figure(drawn, [panel.visit_name(each) for each in panel.visits], scene.name, chosen),
@@ -83,9 +83,9 @@ def blocks(view: View, scene: Scene) -> Blocks:
         units=panel.interval_name(visit, visit + 1),
         denominator=f"{'About ' if summary.withholds else ''}{size['patients'].iloc[0]:,.0f} patients",
         how=(
-            "The same patients before and after, as mean ± SD, median (quartiles) or share. They were picked for "
-            "having made this move, so the change in their values is no effect of their drugs. What none "
-            "of them has is left out."
+            "The same patients before and after, as mean ± SD, median (quartiles) or share. They were "
+            "picked for having made this move, so the change in their values is no effect of their drugs. "
+            "What none of them has is left out."
         ),
         summary=profile,
         body=tag("div.beside", parts),

@@ -28,7 +28,7 @@ def pair_panel(scene: Scene, pair: tuple[int, int], visit: int, source: str | No
     )
     corners = (_corner(scene, pair, (each, who)) for each in visits for who in (0, 1))
     words = (
-        "Distances between them run across, and through time down. Choose one to split it."
+        "Across is between them, and down through time. Choose a distance."
         if len(visits) > 1
         else "Their distance, split by variable."
     )

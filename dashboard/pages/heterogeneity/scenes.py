@@ -49,6 +49,10 @@ def visit_choice(view: View, scene: Scene) -> tuple[int, Tag | None]:
     return int(chosen), control
 
 
+def whom(scene: Scene) -> str:
+    return "Those seen at each visit" if len(scene.panel.visits) > 1 else f"{scene.seen(0).sum():,} patients"
+
+
 def _k(view: View, panel: Followed) -> int | None:
     return int(view.choice("clusters", ["0", *map(str, panel.ks)])) or None
 

@@ -33,15 +33,15 @@ def blocks(view: View, scene: Scene) -> Blocks:
     panel = scene.panel
     if len(panel.visits) < 2:
         return
-    treated = (panel.grid(panel.result.visits["arm"].cat.codes)[:-1, scene.among] > 0).sum(axis=1)
-    if not (panel.grid(panel.result.visits["arm"].cat.codes)[:, scene.among] >= 0).any():
+    arms = panel.grid(panel.result.visits["arm"].cat.codes)[:-1, scene.among]
+    if (arms < 0).all():
         yield question(
             QUESTION, "That needs patients on a RAS inhibitor with an eGFR, and there are none here."
         )
         return
     options = {str(visit): panel.interval_name(visit, visit + 1) for visit in panel.visits[:-1]}
     # Few can be seen to start a drug in their first year of records, so the fullest interval comes first.
-    chosen, control = choice(view, "interval", "Interval", options, str(treated.argmax()))
+    chosen, control = choice(view, "interval", "Interval", options, str((arms > 0).sum(axis=1).argmax()))
     visit, (controlled, uncontrolled) = int(chosen), panel.result.design.declines
     summary = tables.responses(scene, visit)
     cells = summary.table
@@ -64,8 +64,8 @@ def blocks(view: View, scene: Scene) -> Blocks:
     )
     yield question(
         QUESTION,
-        "These are associations: doctors chose who got which drug. SGLT2 inhibitors and MRAs lower eGFR at first, "
-        "even where they protect the kidney, so a year’s change counts against them.",
+        "These are associations: doctors chose who got which drug. SGLT2 inhibitors and MRAs lower eGFR at "
+        "first, even where they protect the kidney, so an early change counts against them.",
         control,
     )
     yield Card(
@@ -75,10 +75,11 @@ def blocks(view: View, scene: Scene) -> Blocks:
         denominator=f"Patients on a RAS inhibitor, by their cluster at {panel.visit_name(visit).lower()}",
         how=(
             "Clusters are those before the treatment. A drug counts as added if it began between the last "
-            "measurement of the first visit and the eGFR of the second, whether or not it was kept up. One that "
-            "is first seen soon after the records begin was already being taken. Differences are in percentage "
-            "points from a RAS inhibitor alone in the same column, with no adjustment. Patients who died or had "
-            "no second eGFR are not in the shares. MRA is mineralocorticoid receptor antagonist."
+            "measurement of the first visit and the eGFR of the second, whether or not it was kept up. One "
+            "that is first seen soon after the records begin was already being taken. Differences are in "
+            "percentage points from a RAS inhibitor alone in the same column, with no adjustment. Patients "
+            "who died or had no second eGFR are not in the shares. MRA is mineralocorticoid receptor "
+            "antagonist."
         ),
         summary=summary,
         body=[key, table(["Treatment", *heads], rows, style="response")],

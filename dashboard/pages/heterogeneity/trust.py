@@ -44,19 +44,18 @@ def blocks(view: View, scene: Scene) -> Blocks:
     shown, hopkins = scene.candidate(visit), tested.iloc[0]
     scope = "" if scene.among.all() else ", whatever the filters"
     sampled = "A random " if hopkins["patients"] < scene.panel.seen[visit].sum() else ""
-    whole: dict[str, Any] = {
-        "filtered": False,
-        "denominator": f"{sampled}{hopkins['patients']:,.0f} patients at {scene.panel.visit_name(visit).lower()}{scope}",
-    }
+    patients = f"{sampled}{hopkins['patients']:,.0f} patients at {scene.panel.visit_name(visit).lower()}"
+    whole: dict[str, Any] = {"filtered": False, "denominator": patients + scope}
     yield question("Are the clusters real groups?", shown["reason"], control)
     yield Card(
         name="gaps",
         title="The gap between clusters, against chance",
         how=(
-            "The gap is how much the crowd of patients thins between a cluster and its nearest neighbour: 0 for no "
-            "dip, 1 for nobody in between. Categories and rounded values are smoothed first, as they make gaps by "
-            "themselves. The band is the best gap in simulated cohorts with the same correlations and no groups. "
-            "Hopkins’s statistic is about 0.5 where variables are independent; correlation alone raises it."
+            "The gap is how much the crowd of patients thins between a cluster and its nearest neighbour: 0 "
+            "for no dip, 1 for nobody in between. Categories and rounded values are smoothed first, as they "
+            "make gaps by themselves. The band is the best gap in simulated cohorts with the same "
+            "correlations and no groups. Hopkins’s statistic is about 0.5 where variables are independent; "
+            "correlation alone raises it."
         ),
         summary=without_groups(
             candidates[["k", "separation", "null_low", "null_median", "null_high", "needed"]].assign(
@@ -66,7 +65,7 @@ def blocks(view: View, scene: Scene) -> Blocks:
         figure=gap_figure(candidates, shown["k"]),
         body=tag(
             "p.caption",
-            "Clusterability (Hopkins) is {hopkins:.2f}; with no groups it is {null_low:.2f} to {null_high:.2f}.".format(
+            "Clusterability (Hopkins): {hopkins:.2f}; by chance, {null_low:.2f} to {null_high:.2f}.".format(
                 **hopkins
             ),
         ),
@@ -91,9 +90,9 @@ def blocks(view: View, scene: Scene) -> Blocks:
         title="The number of clusters",
         units="The arrow points to better",
         how=(
-            "The silhouette chooses, among the cuts with nearly the widest gap where any beats chance. The other "
-            "indices are advisory: each has a best cut even where there are no groups. Stability is how well the "
-            "clusters reappear when patients are resampled (mean Jaccard overlap)."
+            "The silhouette chooses, among the cuts with nearly the widest gap where any beats chance. The "
+            "other indices are advisory: each has a best cut even where there are no groups. Stability is "
+            "how well the clusters reappear when patients are resampled (mean Jaccard overlap)."
         ),
         summary=without_groups(candidates[["k", "verdict", *_INDICES]]),
         body=table(["Cut", "Verdict", *_INDICES.values()], rows, text=2, style="indices"),
@@ -104,7 +103,7 @@ def blocks(view: View, scene: Scene) -> Blocks:
         name="attrition",
         title="Who and what is in this analysis",
         denominator=f"Everyone in the records{scope}",
-        how="Rules apply in order. The usual measurements are those made at least half as often as the commonest.",
+        how="Rules apply in order. Usual measurements are made at least half as often as the commonest.",
         summary=attrition,
         body=[
             attrition_table(attrition.table),
@@ -135,9 +134,9 @@ def _linkages(linkages: pd.DataFrame, method: str, k: int, whole: dict[str, Any]
         title=f"Other ways to make {k} clusters",
         how=(
             "Real groups turn up under several methods. Agreement is the adjusted Rand index with the "
-            "method in bold, which is the one used. The cophenetic correlation is how faithfully a tree keeps "
-            "the distances. Average and single linkage can score well by splitting off a few outliers, which "
-            "shows in the largest cluster’s share, given to the nearest 10%."
+            "method in bold, which is the one used. The cophenetic correlation is how faithfully a tree "
+            "keeps the distances. Average and single linkage can score well by splitting off a few "
+            "outliers, which shows in the largest cluster’s share, given to the nearest 10%."
         ),
         summary=without_groups(linkages),
         body=table(

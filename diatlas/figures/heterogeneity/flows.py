@@ -66,7 +66,7 @@ def sankey_figure(
             "value": [flow[3] for flow in flows],
             "color": [shade(*flow[:3]) for flow in flows],
             "customdata": [flow_key(*flow[:3]) for flow in flows],
-            "hovertemplate": "%{value} patients<br>from %{source.customdata}<br>to %{target.customdata}<extra></extra>",
+            "hovertemplate": "%{value} from %{source.customdata}<br>to %{target.customdata}<extra></extra>",
         },
     }
     anchors = ["left", *["center"] * (len(visits) - 2), "right"]

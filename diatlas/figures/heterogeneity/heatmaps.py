@@ -20,10 +20,15 @@ _STRIP_COLOURS = [
 ]
 
 
+def is_alone(heatmaps: Sequence[Heatmap]) -> bool:
+    """A single visit's matrix takes half of the page."""
+    return len(heatmaps) == 1 and heatmaps[0].matrix.since is None
+
+
 def heatmaps_figure(heatmaps: Sequence[Heatmap], across: Window = WHOLE, down: Window = WHOLE) -> Figure:
     """The first traces are the matrices, in order. All of them zoom together."""
     columns = min(len(heatmaps), _IN_A_ROW)
-    width = _WIDTH if columns > 1 else _HALF_WIDTH
+    width = _HALF_WIDTH if is_alone(heatmaps) else _WIDTH
     beside = _STRIP + _AIR
     side = min((width - _GAP * (columns - 1)) / columns - beside, _LARGEST)
     tall = _TITLE + _TREE + beside + side
@@ -34,12 +39,13 @@ def heatmaps_figure(heatmaps: Sequence[Heatmap], across: Window = WHOLE, down: W
         ends = np.array([start, start + length])
         return list(np.clip(1 - ends[::-1] / height if vertical else ends / width, 0, 1))
 
-    matrices, others, layout, labels = [], [], {}, []
+    matrices, others, labels = [], [], []
+    layout: dict[str, Any] = {}
     for at, each in enumerate(heatmaps):
         left, top = indent + at % columns * (side + beside + _GAP), at // columns * tall + _TITLE
         # Plotly numbers its axes, and calls the first by no number.
         main, strip, tree = (3 * at + 1 if at else "", 3 * at + 2, 3 * at + 3)
-        free = {"visible": False, "fixedrange": False, "minallowed": 0, "maxallowed": 1}
+        free: dict[str, Any] = {"visible": False, "fixedrange": False, "minallowed": 0, "maxallowed": 1}
         layout |= {
             f"xaxis{main}": axis(domain=span(left + beside, side, vertical=False), range=list(across), **free)
             | ({"matches": "x"} if at else {}),

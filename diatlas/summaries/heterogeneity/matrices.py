@@ -22,7 +22,7 @@ WHOLE = (0.0, 1.0)
 
 @dataclass(frozen=True)
 class Matrix:
-    """The distances at `visit`, less those at `since` if it is set, with `patients` in the order of `tree`."""
+    """The distances at `visit`, less any at `since`, with `patients` in the order of `tree`."""
 
     title: str
     visit: int
@@ -122,7 +122,7 @@ def _dendrogram(scene: Scene, matrix: Matrix, edges: Array) -> Array:
         left, right, top = (start[at], split[at]), (split[at], end[at]), heights[start[at], end[at]]
         points += [(sum(left), heights.get(left, 0)), (sum(left), top), (sum(right), top)]
         points += [(sum(right), heights.get(right, 0)), (np.nan, np.nan)]
-    return np.array(points, float).reshape(-1, 2) / [2 * len(leaves), 1]
+    return np.asarray(np.reshape(points, (-1, 2)) / [2 * len(leaves), 1])
 
 
 def cell_table(heatmaps: list[Heatmap]) -> Summary:
@@ -146,8 +146,18 @@ def pair_at(matrix: Matrix, x: float, y: float) -> tuple[int, int]:
     return int(matrix.patients[row]), int(matrix.patients[column])
 
 
+def example_pair(scene: Scene, matrix: Matrix) -> tuple[int, int]:
+    """From opposite parts of the tree, among those with the most values."""
+    panel = scene.panel
+    known = (~np.isnan(panel.rows[:, matrix.patients]) & panel.seen[:, matrix.patients, None]).sum(
+        axis=(0, 2)
+    )
+    fullest = matrix.patients[known >= np.sort(known)[-2]]
+    return int(fullest[len(fullest) // 5]), int(fullest[-1 - len(fullest) // 5])
+
+
 def split_distance(scene: Scene, first: tuple[int, int], second: tuple[int, int]) -> pd.DataFrame | None:
-    """Between two points, each a visit and a patient: `variable`, both values, and its `part` of the distance."""
+    """Between two points, each a visit and a patient: `variable`, both values, and its `part`."""
     panel = scene.panel
     if not (panel.seen[first] and panel.seen[second]):
         return None

@@ -68,7 +68,7 @@ class Followed(Panel):
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """`among` marks the patients who pass the filters. `k` is None for each visit's own number of clusters."""
+    """`among` marks those who pass the filters. `k` is None for each visit's own number of clusters."""
 
     panel: Followed
     k: int | None

@@ -1,0 +1,83 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import diatlas
+from tests.pages.examples import MARKUP
+
+PLOT = "document.querySelector('#figure-distances .js-plotly-plot')"
+
+
+@pytest.fixture(scope="module")
+def site(serve, demo_data, tmp_path_factory):
+    home = tmp_path_factory.mktemp("heterogeneity")
+    study = {
+        "heterogeneity": {"k": 2, "resamples": 5},
+        "variables": {"dbp": {"label": MARKUP}, "hba1c": {"label": MARKUP}},
+    }
+    diatlas.fit(demo_data, "visits", only="heterogeneity", study=study, home=home)
+    return serve(home)
+
+
+def cells_are(page, kind):
+    page.wait_for_function(f"() => {PLOT}?.data?.[0].meta === '{kind}'")
+
+
+def test_zooming_goes_down_to_a_pair_whose_distance_is_split(visit, site):
+    page = visit(site, "heterogeneity", viewport={"width": 1400, "height": 1300})
+    cells_are(page, "blocks")
+    expect(page.locator("#figure-flows .sankey-link").first).to_be_attached()
+    box = page.locator("#figure-distances .nsewdrag[data-subplot=xy]").bounding_box()
+    x, y = box["x"], box["y"]
+    page.mouse.move(x + 200, y + 40)
+    page.mouse.down()
+    page.mouse.move(x + 250, y + 90, steps=4)
+    page.mouse.up()
+    cells_are(page, "pairs")
+
+    hover = page.locator("#figure-distances .hovertext")
+    page.mouse.move(x + 120, y + 150, steps=4)
+    expect(hover).to_contain_text("Two patients")
+    page.wait_for_timeout(400)  # or Plotly takes the drag and the click for a double click
+    distance = hover.text_content().split()[-1]
+    page.mouse.click(x + 120, y + 150)
+    expect(page.locator("#card-pair .caption")).to_contain_text("The pair that you clicked")
+    expect(page.locator("#card-pair .side:has(:checked)")).to_have_text(distance)
+    expect(page.locator("#card-pair .split:visible")).to_contain_text(MARKUP)
+
+    page.locator("#figure-distances [data-title=Autoscale]").click()
+    cells_are(page, "blocks")
+    assert page.url.endswith("heterogeneity?run=visits")
+
+
+def test_the_square_answers_to_the_keyboard(visit, site):
+    page = visit(site, "heterogeneity")
+    shown = page.locator("#card-pair .split:visible h3")
+    expect(shown).to_contain_text("Between the patients, at baseline")
+    page.locator("#card-pair input:checked").press("ArrowUp")
+    expect(shown).to_contain_text("Patient 2, from year 1 to year 2")
+
+
+def test_a_flow_is_chosen_by_a_click_or_from_the_list(visit, site):
+    page = visit(site, "heterogeneity")
+    title = page.locator("#card-flow h2")
+    link = page.locator("#figure-flows .sankey-link").first
+    link.hover()
+    expect(page.locator("#figure-flows .hovertext")).to_contain_text("from A")
+    link.click()
+    expect(title).to_have_text("From cluster A to cluster A")
+    expect(page.locator("#figure-flows")).to_contain_text("Died")
+    page.locator("#card-flow summary", has_text="Flow").click()
+    page.get_by_role("button", name="B → B").last.click()
+    expect(title).to_have_text("From cluster B to cluster B")
+    page.locator("#card-distances").get_by_role("button", name="Year 1").click()
+    expect(page.locator("#card-distances .caption")).to_contain_text("in the order of year 1")
+    expect(page).to_have_url(re.compile("flow=1_1_1"))
+
+
+def test_a_tablet_needs_no_sideways_scrolling(visit, site):
+    page = visit(site, "heterogeneity?sex=male&units=si", viewport={"width": 820, "height": 1100})
+    expect(page.locator("#card-descriptions")).to_contain_text("mmol/mol")
+    expect(page.locator("#figure-flows .sankey-link").first).to_be_attached()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

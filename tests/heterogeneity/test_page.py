@@ -1,0 +1,141 @@
+"""The page as the server sends it, for every shape of extract. No run here has trajectories."""
+
+import io
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import diatlas
+from benchmarks.planted_visits import plant
+from tests.pages.test_requests import Reader
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+STUDIES = {
+    "demo": {},
+    "once": {"months": [0], "variables": ["hba1c", "sex", "age", "insulin"]},
+    "often": {"months": [0, 6, 12, 24, 36], "method": "pam", "k": 12},
+    "tiny": {"months": [0, 12]},
+}
+
+
+@pytest.fixture(scope="module")
+def home(demo_data, tmp_path_factory):
+    home, tiny = tmp_path_factory.mktemp("home"), tmp_path_factory.mktemp("data") / "measurements.csv"
+    plant(22, missing=0.1)[0]["measurements"].to_csv(tiny, index=False)
+    for name, study in STUDIES.items():
+        study = {"heterogeneity": study | {"resamples": 5}}
+        diatlas.fit(tiny if name == "tiny" else demo_data, name, only="heterogeneity", study=study, home=home)
+    return home
+
+
+@pytest.fixture(scope="module")
+def reader(home):
+    return Reader(home)
+
+
+def drawn(reader, query):
+    text = reader.text(f"/heterogeneity?{query}")
+    assert "could not be drawn" not in text
+    assert "cannot be opened" not in text
+    assert not re.search(r"\bnan\b|SYNTH-|P0000", re.sub(r'"bdata":"[^"]*"', "", text))
+    return text
+
+
+def cards(text):
+    return set(re.findall(r'"id":"card-([a-z]+)"', text))
+
+
+def test_one_visit_leaves_out_what_needs_time(reader):
+    several, once = (cards(drawn(reader, f"run={run}")) for run in ("demo", "once"))
+    assert several - once == {"differences", "heterogeneity", "changes", "flows", "flow", "response"}
+    assert once == {
+        "distances",
+        "pair",
+        "shares",
+        "norms",
+        "descriptions",
+        "gaps",
+        "linkages",
+        "indices",
+        "attrition",
+    }
+
+
+def test_the_filter_bar_needs_no_trajectories(reader, home):
+    tables = diatlas.export("demo", home=home)
+    women = tables["heterogeneity_values"].query("visit == 0")["sex"].sum()
+    numbers = pd.read_csv(
+        io.StringIO(reader.client.get("/numbers/heterogeneity/norms.csv?run=demo&sex=female").text)
+    )
+    assert (numbers["patients"][0], numbers["filters"][0]) == (women, "Sex: Women")
+    assert "No patient matches" in drawn(reader, "run=demo&age=200..")
+
+
+@pytest.mark.parametrize("name", ["descriptions", "flows", "flow", "response", "changes"])
+def test_downloads_hold_no_small_group(reader, name):
+    response = reader.client.get(f"/numbers/heterogeneity/{name}.csv?run=demo&clusters=4")
+    counts = pd.read_csv(io.StringIO(response.text)).filter(
+        ["patients", "cases", "unmeasured", "indeterminate", "uncontrolled"]
+    )
+    assert counts["patients"].max() > 7
+    assert not ((counts > 0) & (counts <= 7)).any(axis=None)
+
+
+PARTS = (
+    *(
+        "clusters=8",
+        "clusters=x",
+        "order=1",
+        "order=9",
+        "visit=1",
+        "visit=2",
+        "interval=0",
+        "units=si",
+        "k=3",
+    ),
+    *(
+        "flow=0_0_-1",
+        "flow=0_-1_0",
+        "flow=_",
+        "age=85..",
+        "age=..52",
+        "has.cvd=yes",
+        "cluster.heterogeneity=B",
+    ),
+)
+
+
+@settings(max_examples=30)
+@given(st.sampled_from(list(STUDIES)), st.lists(st.sampled_from(PARTS), max_size=4, unique=True))
+def test_any_address_gives_a_page(reader, run, parts):
+    assert '"tag":"h1"' in drawn(reader, "&".join([f"run={run}", *parts]))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        None,
+        {"search": "?run=demo", "across": [0, 2], "down": [0, 1]},
+        {"search": "?run=gone", "across": [0, 1], "down": [0, 1]},
+    ],
+)
+def test_a_zoom_that_makes_no_sense_is_not_answered(reader, data):
+    body = {
+        "output": "figure-distances.figure",
+        "outputs": {"id": "figure-distances", "property": "figure"},
+        "inputs": [{"id": "distances-window", "property": "data", "value": data}],
+    }
+    assert reader.client.post("/_dash-update-component", json=body).status_code == 204
+
+
+@pytest.mark.parametrize(("name", "seen"), [("nhanes_diabetes", [7567]), ("pbcseq", [312, 246, 200])])
+def test_real_data_through_their_study_files(shared, tmp_path, name, seen):
+    data = shared / "data" / "records" / name / f"{name}.csv.gz"
+    diatlas.fit(data, "real", only="heterogeneity", study=EXAMPLES / f"{name}.toml", home=tmp_path)
+    patients = diatlas.export("real", home=tmp_path)["heterogeneity_patients"]
+    assert patients.groupby("visit").size().tolist() == seen
+    assert ("flows" in cards(drawn(Reader(tmp_path), "run=real"))) == (len(seen) > 1)
