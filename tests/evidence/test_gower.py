@@ -11,7 +11,7 @@ from scipy.spatial.distance import squareform
 from models.gower import Gower
 from models.trajectories.evidence.silhouettes import silhouette_widths
 
-REFERENCE = Path(__file__).parent / "reference"
+REFERENCE = Path(__file__).parents[1] / "reference"
 KINDS = dict.fromkeys(["hba1c", "egfr", "uacr"], "numeric") | {
     "smoking": "nominal",
     "female": "binary",

@@ -11,7 +11,7 @@ from models.trajectories.evidence.assess import assess
 from models.trajectories.evidence.random_slopes import RandomSlopes
 from tests.evidence.planted import SLOPES, plant
 
-REFERENCE = Path(__file__).parent / "reference"
+REFERENCE = Path(__file__).parents[1] / "reference"
 
 
 def test_agrees_with_lme4():
