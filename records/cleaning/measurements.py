@@ -103,7 +103,9 @@ def _split_pressures(
     rows.convert(paired, "value", "split into systolic and diastolic pressure")
     raw = rows.raw.rows.drop(columns=["system", "code_2", "code_3", "name"], errors="ignore")[paired]
     second = recode(suffix[paired], lambda text: text.removeprefix("/"))
-    raw = raw.assign(variable=constant("dbp", raw.index), value=second.array)
+    raw = raw.assign(
+        patient_id=rows["patient_id"].array[paired], variable=constant("dbp", raw.index), value=second.array
+    )
     return Rows(replace(rows.raw, rows=raw), rows.settings, rows.ledger, counted=False), suffix.where(~paired)
 
 

@@ -232,7 +232,7 @@ def test_a_patients_own_columns_are_read_like_any_other(read):
 
 
 def test_ids_that_were_saved_as_decimals(read):
-    assert values(read(patients="id\n7\n", labs="id,date,bmi\n7.0,2015-01-01,30\n"), "bmi") == [30]
+    assert values(read(patients="id\n7\n", labs="id,date,bp\n7.0,2015-01-01,120/80\n"), "dbp") == [80]
 
 
 def test_what_follows_a_number_must_be_a_unit_or_a_flag(read):
