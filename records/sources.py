@@ -54,16 +54,21 @@ class Member:
 
 def members(path: Path) -> list[Member]:
     """The files at or under `path`, with those inside zips, sorted by name."""
-    with _readable(str(path)):
-        path.stat()
-        names = _walk(path) if path.is_dir() else [(path, path.name)]
-        files = (Member(name, file.stat().st_size, partial(_open, file, name), file) for file, name in names)
-        found = list(islice((member for file in files for member in _unpack(file)), MAX_FILES + 1))
+    found = list(islice((member for file in on_disk(path) for member in _unpack(file)), MAX_FILES + 1))
     if len(found) > MAX_FILES:
         raise InputError(f"{path.name} holds more than {MAX_FILES:,} files, which is the limit.")
     if not found:
         raise InputError(f"{path} holds no files.")
     return sorted(found, key=lambda member: member.name)
+
+
+def on_disk(path: Path) -> Iterator[Member]:
+    """The files at or under `path`, still packed."""
+    with _readable(str(path)):
+        for file, place in _walk(path) if path.is_dir() else [(path, path.name)]:
+            # A name from an older system need not be UTF-8, and Parquet and JSON take nothing else.
+            name = os.fsencode(place).decode(errors="backslashreplace")
+            yield Member(name, file.stat().st_size, partial(_open, file, name), file)
 
 
 def _is_litter(name: str) -> bool:

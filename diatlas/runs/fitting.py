@@ -45,7 +45,7 @@ def continues(home: Home, request: Request) -> bool:
         and request.data is not None
         and run.manifest.analyses == request.analyses
         and run.manifest.study == build_study(request.sections).sections(defaults=False)
-        and pooled(run.manifest.inputs) == pooled(checksums(request.data, home.path))
+        and pooled(run.manifest.inputs) == pooled(checksums(request.data))
     )
 
 
@@ -81,7 +81,7 @@ def _begin(home: Home, request: Request, tracker: Tracker) -> tuple[Run, Records
     tracker.set(stage="Reading the records")
     began = time.monotonic()
     reading = read_records(data, study.data, request.study_folder)
-    records, inputs = reading.records, checksums(data, home.path)
+    records, inputs = reading.records, checksums(data)
     manifest = Manifest(
         synthetic=records.synthetic,
         patients=len(records.patients),

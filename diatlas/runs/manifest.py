@@ -7,13 +7,15 @@ import uuid
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib import metadata
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import AwareDatetime, Field
 
 from models.analysis import Headline
 from records.settings import Section
+from records.sources import on_disk
 
 FORMAT = 1
 """Raised whenever an earlier version could no longer read a run."""
@@ -62,18 +64,13 @@ class Outcome(Section):
     seconds: float | None = None
 
 
-def checksums(data: Path, home: Path) -> tuple[Checksum, ...]:
+def checksums(data: Path) -> tuple[Checksum, ...]:
     """One for each file. A folder of very many gets a single one, taken over theirs."""
-    paths = sorted(path for path in data.rglob("*") if path.is_file()) if data.is_dir() else [data]
     found = []
-    for path in paths:
-        hidden = any(part.startswith(".") for part in path.relative_to(data).parts)
-        if hidden or (home.is_relative_to(data) and path.is_relative_to(home)):
-            continue
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        name = str(path.relative_to(data if data.is_dir() else data.parent))
-        found.append(Checksum(file=name, size=path.stat().st_size, sha256=digest))
+    for file in sorted(on_disk(data), key=lambda file: file.name):
+        with file.open() as stream:
+            digest = hashlib.file_digest(cast(BufferedReader, stream), "sha256").hexdigest()
+        found.append(Checksum(file=file.name, size=file.size, sha256=digest))
     return tuple(found) if len(found) <= MOST_CHECKSUMS else pooled(found)
 
 

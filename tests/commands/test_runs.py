@@ -1,6 +1,7 @@
 import errno
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -230,3 +231,15 @@ def test_a_run_of_a_newer_format_asks_for_an_upgrade(home, small_data, command):
     assert "newer Diatlas" in command("runs").out
     jobs.delete(home, "a")
     assert states(home) == {}
+
+
+def test_checksums_cover_what_is_read_through_links_and_under_any_name(toys, tmp_path):
+    data, elsewhere = tmp_path / "data", tmp_path / "elsewhere"
+    for folder, name, patient in ((data, os.fsdecode(b"labs_\xe9.csv"), "a"), (elsewhere, "labs.csv", "b")):
+        folder.mkdir()
+        (folder / name).write_text(f"patient_id,date,variable,value\n{patient},2015-01-01,hba1c,7\n")
+    (data / "linked").symlink_to(elsewhere)
+    diatlas.fit(data, "run", home=data / "home")
+    manifest = Home(data / "home").open("run").manifest
+    assert manifest.patients == 2
+    assert [each.file for each in manifest.inputs] == ["labs_\\xe9.csv", "linked/labs.csv"]
