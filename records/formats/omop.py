@@ -45,13 +45,8 @@ _RESULT = (
 _SUPPLY = ("days_supply", "verbatim_end_date", "drug_type_concept_id", "visit_occurrence_id")
 _OPERATORS = {"4171756": "<", "4171754": "<=", "4172704": ">", "4171755": ">="}
 _SEXES = {"8507": "male", "8532": "female"}
-_HOSPITAL_VISITS = (
-    "9201",
-    "9203",
-    "262",
-    "8717",
-    "32037",
-)  # inpatient, emergency, both, hospital, intensive care
+# Inpatient, emergency and both as visits; inpatient and emergency as places of service; intensive care.
+_HOSPITAL_VISITS = ("9201", "9203", "262", "8717", "8870", "32037")
 _ADMINISTERED = ("38000180", "32818")  # inpatient administration, EHR administration record
 
 

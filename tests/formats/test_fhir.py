@@ -294,6 +294,13 @@ def test_an_active_order_covers_to_the_end_of_follow_up(fhir):
     assert cells(stopped.exposure, "end")[0] < "2016"
 
 
+def test_repeat_orders_that_are_all_left_active_stop_with_the_last_refill(fhir):
+    days = ("2015-01-01", "2015-03-02", "2015-05-01")
+    reading = fhir(*(drug(status="active", authoredOn=day) for day in days), hba1c(day="2020-01-01"))
+    assert cells(reading.records.exposure, "start end") == [("2015-01-01", "2015-09-28")]  # 60 + 90 days
+    assert any("stays active" in warning for warning in reading.quality.overview.warnings)
+
+
 STAY = {"encounter": {"reference": "Encounter/e"}}
 
 

@@ -8,18 +8,19 @@ import msgspec
 import pandas as pd
 
 from records.errors import InputError
-from records.formats.columns import during_stay, first_of, marked
+from records.formats.columns import dates, during_stay, first_of, marked, only
 from records.formats.fhir import resources as r4
 from records.formats.fhir.datatypes import CODED, coded, local_day
 from records.formats.fhir.directory import Directory, id_in
 from records.formats.fhir.documents import Entry, documents
 from records.formats.fhir.rows import Origin, Rows
 from records.raw import RawTable
-from records.reader.cells import cell_text, recode
+from records.reader.cells import cell_text, codes_of, recode
 from records.sources import Member
 
 _DECODERS = {each.__name__: msgspec.json.Decoder(each) for each in r4.TABLES}
 _EVENTS = {each.__name__ for each in r4.TABLES if issubclass(each, r4.Event)}
+_RENEWED_SHARE = 0.1
 _HEAD = ("file", "set_aside", "patient_id", "date")
 _COLUMNS = {
     "patients": ("file", "set_aside", "patient_id", "sex", "birth_date", "death_date", "deceased"),
@@ -146,7 +147,7 @@ class _Extract:
             if "encounter" in rows:
                 stay = during_stay(rows, recode(rows.pop("encounter"), self._directory.discharges))
                 rows["inpatient"] = first_of(rows["inpatient"], marked("1", stay))
-        warnings = _end_undated_deaths(frames)
+        warnings = _end_undated_deaths(frames) + _doubt_open_orders(frames)
         if self._unread:
             counts = ", ".join(f"{name} ({count:,})" for name, count in self._unread.most_common(12))
             warnings += (f"FHIR resources of these types are not read: {counts}.",)
@@ -174,6 +175,27 @@ def _end_undated_deaths(frames: dict[type[r4.Resource], pd.DataFrame]) -> tuple[
     return (
         f"Patients who are deceased, with no date: {dead.nunique():,}. Each leaves at their last record.",
     )
+
+
+def _doubt_open_orders(frames: dict[type[r4.Resource], pd.DataFrame]) -> tuple[str, ...]:
+    """`active` means "still taken" only in a source that closes an order when it writes the next."""
+    warnings = []
+    for each in (r4.MedicationRequest, r4.MedicationStatement):
+        if each not in frames:
+            continue
+        rows = frames[each]
+        day = pd.Series(dates(rows["date"]), rows.index).where(rows["set_aside"].isna())
+        latest = day.groupby([codes_of(rows["patient_id"]), codes_of(rows["code"])]).transform("max")
+        active = rows["ongoing"].notna().to_numpy() & day.notna().to_numpy()
+        renewed = active & (day < latest).to_numpy()
+        never_closed = renewed.sum() > _RENEWED_SHARE * active.sum()
+        rows["ongoing"] = only(rows["ongoing"], ~(active if never_closed else renewed))
+        if never_closed:
+            warnings.append(
+                f"A {each.__name__} stays active here after it is renewed, so that status is not taken to "
+                "mean that the drug is still used. Each gets the cover of one prescription."
+            )
+    return tuple(warnings)
 
 
 def _place(event: r4.Event, file: str, number: int, urls: dict[str, str]) -> _Place:
