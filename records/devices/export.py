@@ -31,6 +31,7 @@ class Export:
         values = pd.to_numeric([text.replace(",", ".") for text in texts_of(glucose)], errors="coerce")
         tenths = np.rint(10 * np.nan_to_num(values).clip(0, 1000))
         readings = spread(minutes, time, 0) * 10_001 + spread(tenths, glucose, 0, int)
+        readings = readings[spread(spelt.parts[0] >= 0, time, False) | spread(spelt.count > 0, time, False)]
         return "CGM-" + hashlib.sha256(np.unique(readings).astype("<i8").tobytes()).hexdigest()[:10].upper()
 
 

@@ -92,10 +92,10 @@ def _exports(files: Sequence[DeviceFile], ledger: Ledger) -> Iterator[tuple[Devi
             export = file.read()
         except InputError as error:
             raise InputError(f"Device {place} cannot be read. {error}") from None
-        if export.rows["glucose"].notna().any():
+        if (export.rows["glucose"].notna() & export.rows["time"].notna()).any():
             yield file, place, export
         else:
-            empty.append(f"Device {place} ({export.device}) holds no automatic sensor readings.")
+            empty.append(f"Device {place} ({export.device}) holds no automatic readings with times.")
     if len(empty) == len(files):
         raise InputError("\n".join(empty))
     ledger.warnings += empty

@@ -70,7 +70,10 @@ def _dexcom(header: _Header) -> Reader | None:
         cells, headers = header.read(time=time, glucose=glucose, event=event, carbs=carbs)
         is_meal = _has_carbohydrate(cells["carbs"]) & cells["time"].notna().to_numpy()
         rows = _rows(
-            cells, _says(cells["event"], "EGV"), is_meal, "details, an alert, a calibration or a dose"
+            cells,
+            (recode(cells["event"], header_key) == "egv").to_numpy(),
+            is_meal,
+            "details, an alert, a calibration or a dose",
         )
         return Export("Dexcom Clarity", rows, headers)
 

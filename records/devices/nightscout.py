@@ -1,5 +1,6 @@
 """Nightscout's entries, as JSON or as its CSV without a header. Its times are UTC and its glucose mg/dL."""
 
+import csv
 import json
 import re
 from contextlib import suppress
@@ -12,6 +13,7 @@ import pandas as pd
 from records.devices.export import Export, sensor_rows
 from records.devices.layouts import Reader
 from records.errors import InputError
+from records.reader.cells import header_key
 from records.reader.decoding import utf8_blocks
 from records.sources import Member
 from records.tables import UNZONED
@@ -20,9 +22,7 @@ MOST_BYTES = 10**9
 """Ten years of entries take a third of this."""
 _HEAD_BYTES = 2**16
 _FIELDS = ["dateString", "date", "sgv", "type", "utcOffset"]
-_GAP = r"""[" ]*[,;\t|][" ]*"""
-_LINE = re.compile(rf"""^[" ]*([^"\r\n]*?){_GAP}(\d{{13}}|1[.,]\d+E\+12)(?:\.0+)?{_GAP}(\d*)""", re.MULTILINE)
-_TREND = re.compile(rf"{_LINE.pattern}{_GAP}(flat|(fortyfive|single|double)(up|down))\b", re.MULTILINE | re.I)
+_TREND = re.compile(r"flat|(fortyfive|single|double)(up|down)")
 
 
 def nightscout_reader(file: Member, encoding: str | None) -> Reader | None:
@@ -32,12 +32,18 @@ def nightscout_reader(file: Member, encoding: str | None) -> Reader | None:
     head = ""
     with file.open() as stream, suppress(InputError):  # whichever reader takes it will say what is wrong
         head = next(utf8_blocks(file.name, stream, _HEAD_BYTES, encoding), b"").decode()
-    if is_json:
-        fits = bool(re.search(r'"sgv"\s*:', head))
-    else:
-        trend = _TREND.search("\n".join(line[:200] for line in head.splitlines()[:50]))
-        fits = bool(trend and re.search(r"\d:\d\d", trend[1]))
+    fits = re.search(r'"sgv"\s*:', head) if is_json else _separator(head)
     return partial(_read, file, encoding, is_json=is_json) if fits else None
+
+
+def _separator(text: str) -> str | None:
+    """The one with which some early line is a written time, a number, glucose and a trend."""
+    lines = [line[:200] for line in text[:_HEAD_BYTES].splitlines()[:50]]
+    for mark in ",;\t|":
+        for row in csv.reader(lines, delimiter=mark, skipinitialspace=True):
+            if len(row) in (4, 5) and re.search(r"\d:\d\d", row[0]) and _TREND.fullmatch(header_key(row[3])):
+                return mark
+    return None
 
 
 def _read(file: Member, encoding: str | None, *, is_json: bool) -> Export:
@@ -55,19 +61,21 @@ def _read(file: Member, encoding: str | None, *, is_json: bool) -> Export:
         except (ValueError, RecursionError, TypeError):
             raise InputError("It is cut short, or is not a JSON array of Nightscout's entries.") from None
     else:
-        lines = (_LINE.match(line[:200]) for line in content.decode().splitlines())
-        entries = pd.DataFrame([line.groups() for line in lines if line], columns=_FIELDS[:3])
+        text = content.decode()
+        mark = _separator(text) or ","
+        cells = (next(csv.reader([line[:200]], delimiter=mark), []) for line in text.splitlines())
+        entries = pd.DataFrame([[*map(str.strip, row[:3])] for row in cells if row[2:]], columns=_FIELDS[:3])
         # A spreadsheet rounds the milliseconds to a few digits, which leaves only the written time.
         entries["date"] = entries["date"].where(entries["date"].str.isdigit())
     entries = entries.reindex(columns=_FIELDS).set_axis(range(1, len(entries) + 1))
-    number = {name: pd.to_numeric(entries[name].astype("str"), errors="coerce") for name in ("date", "sgv")}
-    utc = pd.to_datetime(number["date"].where(number["date"].between(0, 7e12)), unit="ms", utc=True)
+    since = pd.to_numeric(entries["date"].astype("str"), errors="coerce")
+    utc = pd.to_datetime(since.where(since.between(1e11, 7e12)), unit="ms", utc=True)
     written = entries["dateString"].astype("str").where(utc.isna())
     utc = utc.fillna(pd.to_datetime(written, errors="coerce", format="ISO8601", utc=True))
-    is_reading = (entries["type"].astype("str").fillna("sgv") == "sgv").to_numpy()
+    is_reading = entries["type"].astype("str").fillna("").map(header_key).isin(["sgv", ""]).to_numpy()
     rows = sensor_rows(
         utc.dt.tz_localize(None).astype("datetime64[s]"),
-        number["sgv"],
+        entries["sgv"].astype("str"),
         is_reading,
         np.zeros(len(entries), bool),
         "not a sensor reading: a calibration or a fingerstick",

@@ -223,11 +223,19 @@ def test_nightscout_is_local_only_once_its_zone_is_known(tmp_path):
     assert stated["time"][0] == TIMES[0] - pd.Timedelta(hours=5)
 
 
+@pytest.mark.parametrize("stamp", ["{}", "{:.5E}", '"{:,}"', "{:.1f}"])
+def test_nightscouts_csv_survives_a_spreadsheet(tmp_path, stamp):
+    rows = [f'"{t.isoformat()}Z",{stamp.format(t.value // 10**6)},{g},"Flat",phone\n' for t, g in cells()]
+    cgm = read(tmp_path, {"entries.csv": "".join(rows[::-1])}).records.cgm
+    assert cgm["time"].tolist() == TIMES.tolist()
+    np.testing.assert_allclose(cgm["glucose"], 18 * MMOL)
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
         ("json", nightscout()[:-40], "cut short"),
-        ("csv", dexcom().partition("\n")[0], "no automatic sensor readings"),
+        ("csv", dexcom().partition("\n")[0], "no automatic readings"),
         ("csv", dexcom().replace("EGV", '"EGV', 1), "quotation mark"),
     ],
     ids=["cut", "empty", "quote"],

@@ -65,7 +65,7 @@ def sheet(view: View, upload: Upload) -> Sheet:
             [panel("reading", status.stage, "This carries on if you close the tab.", progress)],
             lead,
         )
-    questions = [_questions(upload)] if upload.questions() else []
+    questions = [*_questions(upload), *_links(upload)]
     if status.state != "done":
         again = tag(
             "div.actions", form("read", submit("Read them again", "quiet"), upload=upload.id), discard
@@ -82,9 +82,12 @@ def sheet(view: View, upload: Upload) -> Sheet:
     return Sheet(headline(tables), blocks, lead)
 
 
-def _questions(upload: Upload) -> Any:
+def _questions(upload: Upload) -> Iterator[Any]:
     chosen = {answer.question.key: answer.choice for answer in upload.answers()}
-    asked = sorted(upload.questions(), key=lambda question: (question.key in chosen, not question.blocking))
+    asked = [question for question in upload.questions() if question.kind != "patient"]
+    if not asked:
+        return
+    asked.sort(key=lambda question: (question.key in chosen, not question.blocking))
     rows = tag("ul.questions", (_question(question, chosen.get(question.key, "")) for question in asked))
     actions = tag(
         "div.actions",
@@ -94,7 +97,22 @@ def _questions(upload: Upload) -> Any:
     waiting = sum(question.key not in chosen for question in asked)
     title = f"{counted(waiting, 'question')} about your files" if waiting else "Your answers"
     caption = "Your answers are kept as a study file, which the command line reads too."
-    return panel("questions", title, caption, form("read", rows, actions, upload=upload.id))
+    yield panel("questions", title, caption, form("read", rows, actions, upload=upload.id))
+
+
+def _links(upload: Upload) -> Iterator[Any]:
+    chosen = {answer.question.key: answer.choice for answer in upload.answers()}
+    # Each text opens with the file's place, and padding makes 2 sort before 10.
+    files = sorted(upload.questions(), key=lambda question: [w.zfill(9) for w in question.text.split()])
+    rows = [_question(each, chosen.get(each.key, "")) for each in files if each.kind == "patient"]
+    if rows:
+        caption = (
+            "Optional. Files with one id are one person, and join that patient's health records. "
+            "Their names are never shown, as they often hold the patient's."
+        )
+        actions = tag("div.actions", submit("Link and read again"))
+        fields = form("read", tag("ul.questions", rows), actions, upload=upload.id)
+        yield panel("links", "Link sensor files to patients", caption, fields)
 
 
 def _question(question: Question, chosen: str) -> Tag:
@@ -106,6 +124,9 @@ def _question(question: Question, chosen: str) -> Tag:
         tag("p.preview", (tag("code", cell) for cell in question.preview)),
     ]
     answer = select(question.setting, options, chosen, aria_label=f"{place}: {question.text}")
+    if not question.choices:
+        hints = {"placeholder": "Patient id", "aria_label": f"Patient id of {place}", "autoComplete": "off"}
+        answer = tag("input", name=question.setting, defaultValue=chosen, maxLength=200, **hints)
     return tag("li", tag("div.about", about), answer, key=question.setting)
 
 

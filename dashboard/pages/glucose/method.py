@@ -44,8 +44,8 @@ def _features(subtyping: Subtyping, about: dict[str, Any]) -> Card:
         title="From features to factors",
         units="Average linkage",
         how=(
-            "Features that rise and fall together join early, on the left. Each shaded group is averaged into "
-            "one factor. A Fisher score needs classes, so each feature is scored against a provisional "
+            "Features that rise and fall together join early, on the left. Each shaded group is averaged "
+            "into one factor. A Fisher score needs classes, so each feature is scored against a provisional "
             f"k-means on all 15. {grouping}"
         ),
         summary=without_groups(features),
@@ -109,7 +109,7 @@ def _stability(subtyping: Subtyping, about: dict[str, Any]) -> Card:
             )
         ),
         summary=summary,
-        body=table(["Subtype", "People", "Jaccard index", "Single days in own subtype"], rows, style="held"),
+        body=table(["Subtype", "People", "Jaccard index", "Days that agree"], rows, style="held"),
         **about,
     )
 

@@ -25,6 +25,7 @@ from records.tables import UNZONED
 
 DAYS_SHOWN = 2 * WEEK
 ENOUGH_DAYS, ENOUGH_WEAR = 14, 70
+MOSTLY_LOW = 10
 _HEADLINE = ("mean", "gmi", "cv", "tir", "gri", "wear")
 _PARTS = {"Consensus metrics": CONSENSUS, "Episodes": EPISODES, "The 15 features": FEATURES}
 
@@ -115,6 +116,9 @@ def _cautions(person: _Person) -> list[str]:
         found.append(
             "These times are UTC. Give the time zone on upload, or as devices.time_zone, for a profile."
         )
+    below = row["low"] + row["very_low"]
+    if person.peers and below > max(row["high"] + row["very_high"], MOSTLY_LOW):
+        found.append("The level factor counts these lows as it does highs, so the subtype may mislead.")
     if row["censored"]:
         found.append(f"{row['censored']:,} readings are High or Low, and count as the sensor's limit.")
     return found

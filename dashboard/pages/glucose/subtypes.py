@@ -10,7 +10,7 @@ from dashboard.markup import Child, Tag, markup, tag
 from dashboard.page import Card, Sheet
 from dashboard.pages.glucose import method
 from dashboard.pages.glucose.parts import key, section
-from dashboard.tables import table
+from dashboard.tables import count, table
 from dashboard.view import View
 from diatlas.figures.glucose.profiles import overlaid, side_by_side
 from diatlas.figures.glucose.subtypes import factor_boxes, range_bars
@@ -242,6 +242,8 @@ def _table_one(subtyping: Subtyping) -> Iterator[Card]:
     if summary.table.empty:
         return
     rows = ([_name(cells[0]), *_values(subtyping, cells), _p(cells)] for cells in _by_measure(summary))
+    sizes = summary.table.groupby("sex", sort=False)["patients"].max()
+    head = [f"{str(sex).title()}, n = {count(size)}" for sex, size in sizes.items()]
     yield Card(
         name="table-1",
         title="The cohort, and its check by sex",
@@ -252,5 +254,5 @@ def _table_one(subtyping: Subtyping) -> Iterator[Card]:
             "both together; where they differ, filter by sex to see whether a finding holds in each."
         ),
         summary=summary,
-        body=table([tag("span.unseen", "Characteristic"), "All", "Women", "Men", "p"], rows, style="glucose"),
+        body=table([tag("span.unseen", "Characteristic"), *head, "p"], rows, style="glucose"),
     )

@@ -48,8 +48,8 @@ def _scale(highest: float, *, si: bool, **settings: Any) -> dict[str, Any]:
 def _target(x: str, y: str, *, si: bool) -> dict[str, Any]:
     factor = glucose_unit(si=si).factor
     place = {"xref": f"{x} domain", "yref": y, "x0": 0, "x1": 1, "y0": LOW * factor, "y1": HIGH * factor}
-    look = {"fillcolor": translucent(TARGET, 0.09), "line": {"width": 0}, "layer": "below"}
-    return {"type": "rect", **place, **look}
+    look = {"fillcolor": translucent(TARGET, 0.08), "line": {"width": 1, "color": translucent(TARGET, 0.4)}}
+    return {"type": "rect", "layer": "below", **place, **look}
 
 
 def _bands(rows: pd.DataFrame, colour: str, opacities: tuple[float, float], **axes: str) -> list[Trace]:
@@ -97,11 +97,11 @@ def side_by_side(summary: Summary, names: Mapping[str, str], *, si: bool) -> Fig
     count, unit = len(names), glucose_unit(si=si)
     columns = count if count <= 4 else 3 if count in (5, 6, 9) else 4
     lines, traces, shapes, notes, axes = -(-count // columns), [], [], [], {}
-    height, gap = 380 if lines == 1 else 290 * lines, 0.02
+    height, gap = 390 if lines == 1 else 300 * lines, 0.02
     for at, (cluster, name) in enumerate(names.items()):
         rows, colour = summary.table[summary.table["cluster"] == cluster], colour_of(cluster)
         (line, column), n = divmod(at, columns), str(at + 1) * bool(at)
-        left, top = column * (1 + gap) / columns, 1 - line / lines - 52 / height
+        left, top = column * (1 + gap) / columns, 1 - line / lines - 62 / height
         across = [left, min(left + (1 + gap) / columns - gap, 1)]
         upward = [max(1 - (line + 1) / lines + 44 / height * (line < lines - 1), 0), top]
         axes[f"xaxis{n}"] = _clock(6, domain=across, anchor=f"y{n}", tickangle=0) | {
@@ -112,14 +112,14 @@ def side_by_side(summary: Summary, names: Mapping[str, str], *, si: bool) -> Fig
         on = {"xaxis": f"x{n}", "yaxis": f"y{n}"}
         traces += [*_bands(rows, colour, (0.16, 0.3), **on), _median(rows, colour, name, si=si, **on)]
         shapes.append(_target(f"x{n}", f"y{n}", si=si))
-        place = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "align": "left"}
+        place = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
         mean = f"{number(rows['mean'].iloc[0], unit.decimals)} {unit.symbol}"
         facts = f"Mean {mean} · n = {rows['patients'].iloc[0]:,.0f}"
         notes += [
-            cluster_tag(cluster, left, top, yshift=30, **place),
-            label(name.replace(", ", ",\n"), left, top, xshift=22, yshift=16, **place)
+            cluster_tag(cluster, left, top, yshift=38, **place),
+            label(name.replace(", ", ",\n"), left, top, xshift=22, yshift=22, align="left", **place)
             | {"font": {"size": 12.5, "weight": 600, "color": INK}},
-            label(facts, left, top, xshift=2, yshift=-2, **place | {"yanchor": "top"}),
+            label(facts, left, top, xshift=22, yshift=4, font={"size": 11.5, "color": MUTED}, **place),
         ]
     return figure(traces, height, shapes=shapes, annotations=notes, showlegend=False, **axes)
 
@@ -157,7 +157,7 @@ def ambulatory_profile(own: pd.DataFrame, subtype: pd.DataFrame | None, *, si: b
         yaxis=_scale(highest, si=si),
         shapes=[_target("x", "y", si=si)],
         margin={"l": 8, "r": 20, "t": 8, "b": 8},
-        showlegend=True,
+        showlegend=subtype is not None,
     )
 
 

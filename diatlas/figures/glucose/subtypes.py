@@ -32,6 +32,7 @@ RANGE_COLOURS = {
     "very_high": "#ec8f2f",
 }
 _NARROWEST_LABELLED = 6
+_DISTANCES = (0, 0.05, 0.2, 0.5, 1, 2)
 
 
 def range_bars(table: pd.DataFrame, height: int) -> Figure:
@@ -152,9 +153,15 @@ def dendrogram(features: pd.DataFrame, tree: Array, factors: Sequence[str]) -> F
         notes.append(label(factors[rows["factor"].iloc[0]], 1, (top + bottom) / 2, **place))
     line = {"mode": "lines", "line": {"color": NEUTRAL, "width": 1.6}, "hoverinfo": "skip"}
     return figure(
-        [{"x": np.array(x), "y": np.array(y), **line}],
+        [{"x": np.sqrt(x), "y": np.array(y), **line}],
         380,
-        xaxis=axis("Distance, 1 − r", range=[0, 1.3 * max(tree[:, 2].max(), 0.1)], showgrid=False),
+        xaxis=axis(
+            "Distance, 1 − r, on a square-root scale",
+            range=[0, 1.3 * max(tree[:, 2].max(), 0.1) ** 0.5],
+            tickvals=np.sqrt(_DISTANCES),
+            ticktext=[f"{distance:g}" for distance in _DISTANCES],
+            showgrid=False,
+        ),
         yaxis=axis(
             range=[len(kept) - 0.5, -0.5],
             showgrid=False,

@@ -1,0 +1,68 @@
+"""The glucose metrics and the whole `cgm` analysis, beside py_agata and iglu_python.
+
+python -m benchmarks.cgm PYTHON
+
+PYTHON is an interpreter that has the peers. They are timed on a sample of the people, and scaled up.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from models.cgm.analysis import CGM
+from models.cgm.metrics import measure
+from models.cgm.traces import Traces
+from records.reading import records_from_frames
+from records.synthetic.sensors import draw_traces
+
+PEERS = Path(__file__).with_name("cgm_peers.py")
+
+
+def cohort(people, days):
+    """Five-minute traces, whose level and swing vary from person to person."""
+    rng = np.random.default_rng(people)
+    mean, rise = np.array([[165], [70]]) * rng.lognormal(0, [[0.22], [0.4]], (2, people))
+    glucose = draw_traces(mean, rise, days, 5, rng)[0].clip(40, 400)
+    times = pd.date_range("2020-01-01", periods=glucose.shape[1], freq="5min")
+    ids = np.repeat([f"p{number:04}" for number in range(people)], len(times))
+    return pd.DataFrame({"id": ids, "time": np.tile(times, people), "gl": glucose.ravel()})
+
+
+def cpu_seconds(compute):
+    began = time.process_time()
+    compute()
+    return time.process_time() - began
+
+
+def peer_seconds(python, peer, table, sample, people):
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "traces.csv")
+        table[table["id"].isin(table["id"].unique()[:sample])].to_csv(file, index=False)
+        printed = subprocess.run([python, "-P", PEERS, peer, file], check=True, stdout=subprocess.PIPE).stdout
+    return json.loads(printed) * people / sample
+
+
+def main(python):
+    fortnights, single_days, settings = cohort(100, 14), cohort(908, 1), CGM.settings()
+    records = records_from_frames({"cgm": single_days}).records
+    first, again = (cpu_seconds(lambda: CGM.fit(records, settings, lambda _: None)) for _ in range(2))
+    theirs = peer_seconds(python, "iglu_python", single_days, 60, 300)
+    print(f"908 people, a day each: the whole analysis {again:.1f} s ({first:.1f} s with its imports)")
+    print(f"  iglu_python, the metrics of 300 days: {theirs:.1f} s (from 60)")
+
+    cgm = records_from_frames({"cgm": fortnights}).records.cgm
+    ours = np.median([cpu_seconds(lambda: measure(Traces(cgm), settings.meal_times)) for _ in range(5)])
+    print(f"100 people, 14 days: every metric, by day and by recording, {ours * 1000:.0f} ms")
+    for peer, sample in (("py_agata", 100), ("iglu_python", 15)):
+        theirs = peer_seconds(python, peer, fortnights, sample, 100)
+        print(f"  {peer}, 12 metrics: {theirs:.1f} s (from {sample}), {theirs / ours:.0f} times ours")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

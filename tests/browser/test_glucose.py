@@ -1,0 +1,47 @@
+import re
+
+from playwright.sync_api import expect
+
+from tests.cgm.test_devices import NAME, dexcom, ipro, write
+
+
+def test_subtypes_can_be_overlaid_filtered_and_followed_to_one_person(visit, demo_site):
+    page = visit(demo_site, "glucose?subtypes=2")
+    expect(page.locator("h1")).to_contain_text("The daily glucose of")
+    for card in ("daily-curves", "time-in-ranges", "factors", "features", "elbow"):
+        expect(page.locator(f"#card-{card} .main-svg").first).to_be_visible()
+    page.get_by_role("button", name="Overlaid").click()
+    expect(page.locator("#card-daily-curves .key li")).to_have_count(2)
+    page.locator("summary", has_text="Sex").click()
+    page.get_by_role("checkbox", name="Women").click()
+    expect(page.locator("h1")).to_contain_text("people shown")
+
+    page.get_by_role("button", name="One person").click()
+    people = page.get_by_label("Person", exact=True)
+    chosen = people.locator("option").nth(3).text_content()
+    people.select_option(index=3)
+    expect(page.locator("h1")).to_contain_text(f"Patient {chosen} spent")
+    expect(page.locator("#card-daily-traces .main-svg").first).to_be_visible()
+    assert chosen not in page.url
+
+
+def test_device_files_are_uploaded_linked_and_shown_without_their_names(visit, serve, tmp_path):
+    files = write(tmp_path / "files", {f"{NAME} 1.csv": dexcom(), f"{NAME} 2.csv": ipro()})
+    page = visit(serve(tmp_path / "home"), "data")
+    page.locator(".drop input[type=file]").first.set_input_files(sorted(files.iterdir()))
+    fields = page.locator("#links").get_by_placeholder("Patient id")
+    expect(fields).to_have_count(2, timeout=90_000)
+    assert NAME not in page.content()
+    for field in fields.all():
+        field.fill("<b>p1</b>")
+    page.get_by_role("button", name="Link and read again").click()
+    expect(page.locator("h1")).to_contain_text(re.compile(r"\b1 patient"), timeout=90_000)
+    expect(fields.first).to_have_value("<b>p1</b>")
+    page.get_by_role("button", name="Start the fit").click()
+    expect(page.locator("#fit")).to_have_count(0)
+    page.get_by_role("link", name="Glucose", exact=True).click()
+    expect(page.locator("h1")).to_contain_text("Patient <b>p1</b> spent", timeout=90_000)
+    expect(page.locator("#card-ambulatory-profile .main-svg").first).to_be_visible()
+    page.get_by_role("link", name="Data and runs").click()
+    expect(page.locator(".entries")).to_be_visible()
+    assert NAME not in page.content()
