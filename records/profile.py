@@ -114,8 +114,9 @@ def _distributions(records: Records) -> tuple[list[Any], list[Any], list[Any]]:
     if table.empty:
         return [], [], []
     code, patient = codes_of(table["variable"]), codes_of(table["patient_id"])
-    date, value, censored, derived = (
-        table[name].to_numpy() for name in ("date", "value", "censored", "derived")
+    date, value, size = table["date"].to_numpy(), table["value"].to_numpy(), len(records.vocabulary.variables)
+    censored, derived = (
+        np.bincount(code[table[name].to_numpy() != 0], minlength=size) for name in ("censored", "derived")
     )
     calendar = _Years(date.view(np.int64), records.timeline)
 
@@ -129,8 +130,8 @@ def _distributions(records: Records) -> tuple[list[Any], list[Any], list[Any]]:
         counts = (
             len(at),
             1 + np.count_nonzero(who[1:] != who[:-1]),
-            np.count_nonzero(censored[at]),
-            np.count_nonzero(derived[at]),
+            censored[position],
+            derived[position],
         )
         return (
             [(variable.name, *counts, *(below + (above - below) * (quantiles % 1)))],

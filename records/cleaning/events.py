@@ -25,19 +25,14 @@ def join_events(
     """Sorts by patient, `when`, `keys` and then `ties`. Rows that are alike in all of them are one event.
 
     Args:
-        parts: each table, with a frame that has a row for each of its raw rows.
+        parts: each table, with a frame that has a row for each of its raw rows. The frames are used up.
     """
-    # A birth is often known only to the year.
-    born, died = patients["birth_date"].to_numpy() - 366 * DAY, patients["death_date"].to_numpy() + DAY
     for rows, frame in parts if len(patients) else ():
-        patient, date = frame["patient_id"].to_numpy(), frame[when].to_numpy()
-        rows.set_aside(
-            rowwise(lambda d, p: d >= died.take(p), date, patient), when, "after the patient's death"
-        )
-        rows.set_aside(
-            rowwise(lambda d, p: d < born.take(p), date, patient), when, "before the patient's birth"
-        )
+        _within_life(rows, when, frame, patients)
     events = concat([frame for _, frame in parts])
+    for _, frame in parts if len(parts) > 1 else ():
+        for name in list(frame.columns):
+            del frame[name]
     for name in (
         events.select_dtypes("category").columns.intersection([*keys, *ties]).difference(["variable"])
     ):
@@ -63,6 +58,14 @@ def join_events(
         del events["converted"]
     order = order[once]
     return pd.DataFrame(take_columns(events, order), copy=False)
+
+
+def _within_life(rows: Rows, when: str, frame: pd.DataFrame, patients: pd.DataFrame) -> None:
+    # A birth is often known only to the year.
+    born, died = patients["birth_date"].to_numpy() - 366 * DAY, patients["death_date"].to_numpy() + DAY
+    events = frame[when].to_numpy(), frame["patient_id"].to_numpy()
+    rows.set_aside(rowwise(lambda d, p: d >= died.take(p), *events), when, "after the patient's death")
+    rows.set_aside(rowwise(lambda d, p: d < born.take(p), *events), when, "before the patient's birth")
 
 
 def take_columns(frame: pd.DataFrame, positions: Array) -> dict[str, Any]:

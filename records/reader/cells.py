@@ -115,8 +115,12 @@ def _categorical(codes: Array, values: pa.Array) -> pd.Categorical:
 
 def _merged(texts: pa.Array) -> tuple[Array, pd.Index]:
     """Each text's position among the distinct ones, once they are trimmed. A blank one has -1."""
-    merged = _trimmed(texts).dictionary_encode()
-    return merged.indices.fill_null(-1).to_numpy(), pd.Index(pd.array(merged.dictionary, dtype="str"))
+    merged = texts.dictionary_encode()
+    positions, trimmed = merged.indices, _trimmed(merged.dictionary)
+    if not trimmed.equals(merged.dictionary):
+        merged = trimmed.dictionary_encode()
+        positions = merged.indices.take(positions)
+    return positions.fill_null(-1).to_numpy(), pd.Index(pd.array(merged.dictionary, dtype="str"))
 
 
 def _trimmed(texts: pa.Array) -> pa.Array:

@@ -18,7 +18,7 @@ from records.reader.header import HEAD_ROWS, column_names, find_header
 from records.reader.table import SET_ASIDE, Block, Opener, Table, encoded
 from records.threads import in_threads
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = 2**23
 """Also the limit on the length of a row."""
 _HEAD_BYTES = 2**19
 _SEPARATORS = ",;\t|"
@@ -102,7 +102,8 @@ class DelimitedTable(Table):
             pyarrow.csv.ConvertOptions(column_types=types, include_columns=included, check_utf8=False),
         )
         columns = {name: table[name].combine_chunks() for name in table.column_names}
-        positions = np.delete(np.arange(len(table) + len(ragged)), np.array(list(ragged), int))
+        positions = np.arange(len(table) + len(ragged))
+        positions = np.delete(positions, list(ragged)) if ragged else positions
         faults = {
             int(positions[at]): fault for name in columns for at, fault in self._faults(name, columns[name])
         }
