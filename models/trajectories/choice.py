@@ -49,13 +49,12 @@ def _fewest(candidates: pd.DataFrame) -> "pd.Series[Any]":
     return candidates.iloc[int(enough.argmax())]
 
 
-def choose_k(candidates: pd.DataFrame) -> int:
-    """The fewest clusters that capture most of the best score. More would only subdivide a real group.
+def choose_k(candidates: pd.DataFrame) -> tuple[int, "pd.Series[bool]"]:
+    """The fewest clusters that capture most of the best score, and which candidates were considered.
 
-    A skewed continuum scores better the finer it is sliced, so there only slices that are stable count.
+    More would only subdivide a real group. A skewed continuum scores better the finer it is sliced, so there
+    only stable slices count. Where no score is positive, the fewest of all are chosen.
     """
-    chosen = _fewest(candidates)
-    if chosen["verdict"] == "none":
-        jaccard = candidates["jaccard"]
-        chosen = _fewest(candidates[jaccard >= min(STABLE, jaccard.max())])
-    return int(chosen["k"])
+    jaccard, continuum = candidates["jaccard"], _fewest(candidates)["verdict"] == "none"
+    considered = jaccard >= (min(STABLE, jaccard.max()) if continuum else 0)
+    return int(_fewest(candidates[considered])["k"]), considered

@@ -15,7 +15,7 @@ from models.estimator import Estimator
 
 SHAPES = 3
 ROUNDS = 15
-MOST_PATIENTS = 20_000
+FEWEST_PATIENTS, MOST_PATIENTS = 5, 20_000
 
 
 class CourseModel(Estimator):
@@ -27,6 +27,8 @@ class CourseModel(Estimator):
         self.basis_ = np.cos(np.pi * np.outer((np.arange(steps) + 0.5) / steps, np.arange(shapes + 1)))
         self.basis_[:, 1:] *= np.sqrt(2)
         values = values[np.isfinite(values).any(axis=1)]
+        if len(values) < FEWEST_PATIENTS:  # as where only the other sex has the variable
+            values = np.zeros((FEWEST_PATIENTS, steps))
         values = values[:: len(values) // MOST_PATIENTS + 1]
         self._fit_covariance(values)
 

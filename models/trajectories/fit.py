@@ -141,11 +141,14 @@ def _fit(
     chart = pool.submit(_draw_map, strata, embeddings, settings.seed)
     described = pool.submit(_cluster_tables, panel, clustering, settings, records.vocabulary)
     candidates = candidate_table(clustering, settings.seed)
-    k = choose_k(candidates)
+    k, candidates["considered"] = choose_k(candidates)
     if scores is not None:
-        k, candidates["score"] = int(scores.index[scores.argmax()]), candidates["k"].map(scores)
+        k = int(scores.index[scores.argmax()])
+        candidates = candidates.assign(score=candidates["k"].map(scores), considered=True)
     design = Design(
         k=settings.k or k,
+        suggested_k=k,
+        k_fixed=settings.k is not None,
         algorithm=" and ".join(dict.fromkeys(stratum.settings.algorithm for stratum in strata)),
         time_zero=cohort.time_zero,
         start=cohort.start,

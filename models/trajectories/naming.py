@@ -14,6 +14,8 @@ from models.trajectories.series import Series
 from records.vocabulary.terms import Vocabulary
 
 NOTABLE = 0.3
+# In standard deviations of the variable. Where courses differ by less, their differences name nothing.
+PERCEPTIBLE = 0.02
 MOST_TRAITS = 6
 LONGEST_NAME = 44
 # Above and below everyone else.
@@ -42,9 +44,10 @@ def describe(series: Series, features: Features, discrete: tuple[bool, ...]) -> 
             yield (name, "level"), np.nansum(values, axis=1) / np.where(measures, measures, np.nan)
             model = CourseModel().fit(values)
             scores, swing = model.transform(values)
-            shapes = -model.curves(scores) @ model.basis_[:, 1:]
+            shapes = -model.curves(scores) @ model.basis_[:, 1:] / values.shape[1]
+            swing = swing * model.swing_reliability_
             for aspect, value in [("variability", swing), *zip(("slope", "bend"), shapes.T, strict=False)]:
-                if aspect == "slope" or not discrete[column]:
+                if value.std() >= PERCEPTIBLE and (aspect == "slope" or not discrete[column]):
                     yield (name, aspect), np.where(measures >= 3, value, np.nan)
         for column, name in enumerate(features.conditions + features.drugs):
             yield (name, "share"), series.flags[:, :, column].max(axis=1)

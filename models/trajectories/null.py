@@ -16,7 +16,7 @@ from models.trajectories.series import Series
 
 def simulate_null(series: Series, discrete: tuple[bool, ...], size: int, seed: int) -> Series:
     rng = np.random.default_rng(seed)
-    count, _, variables = series.values.shape
+    count = len(series)
     # One score a flag: the share of follow-up with it. Whole histories are then dealt out by that score,
     # so that a diagnosis still never goes away.
     since_entry = series.followed & (np.arange(series.flags.shape[1]) >= series.entry[:, None])
@@ -33,7 +33,7 @@ def simulate_null(series: Series, discrete: tuple[bool, ...], size: int, seed: i
     measures = measures.reshape(series.values.shape)
 
     values = np.empty_like(series.values)
-    for column in range(variables):
+    for column in np.flatnonzero(np.isfinite(series.values).any(axis=(0, 1))):
         margin = ranked_like if discrete[column] else unimodal
         values[:, :, column] = margin(measures[:, :, column], series.values[:, :, column])
     values[np.isnan(series.values)] = np.nan

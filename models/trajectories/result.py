@@ -22,6 +22,9 @@ class Design(Section):
     """What the fit settled on."""
 
     k: int
+    suggested_k: int
+    """What the data chose, even where the study set k."""
+    k_fixed: bool
     algorithm: str
     time_zero: Literal["calendar", "first_measurement", "onset"]
     start: date | None
@@ -60,7 +63,8 @@ class TrajectoryResult:
             space), `separation` (the statistic that the null tests), `null_low`, `null_median` and
             `null_high` (its range among patients simulated with no groups), `jaccard` (mean over clusters),
             `agreement` (adjusted Rand index with an independently trained encoder), `verdict`, `reason` (the
-            verdict's grounds, in a sentence).
+            verdict's grounds, in a sentence),
+            `considered` (false where k was ruled out as an unstable slicing of a continuum).
         imputation: error on hidden values, in canonical units: `variable`, `hidden` (count), `model_error`
             and `carried_error` (root mean square; the second carries the last value forward).
         losses: `stratum`, `step`, `training`, `validation`.

@@ -107,4 +107,21 @@ def test_k_is_the_fewest_that_capture_the_structure_and_stable_in_a_continuum(ve
     candidates = pd.DataFrame(
         {"k": [2, 3, 4, 5], "score": [0.2, 0.6, 0.9, 1], "jaccard": [0.9, 0.8, 0.7, 0.5]}
     )
-    assert choose_k(candidates.assign(verdict=verdict)) == expected
+    assert choose_k(candidates.assign(verdict=verdict))[0] == expected
+
+
+@pytest.mark.parametrize("who", ["women", "dying"])
+def test_a_variable_that_only_some_kinds_of_patient_have(who):
+    tables = plant("none", 300).tables
+    people, measurements = tables["patients"], tables["measurements"]
+    has = people["sex"] == "female" if who == "women" else people["death_date"] < "2017-07-01"
+    kept = (measurements["variable"] != "sbp") | measurements["patient_id"].isin(people["patient_id"][has])
+    result = fit(tables | {"measurements": measurements[kept]}, by_sex=who == "women", **QUICK)
+    assert result.features.set_index("name")["modelled"]["sbp"]
+    assert np.isfinite(chosen(result)).all(axis=None)
+
+
+def test_values_that_never_change_name_no_cluster_for_its_course():
+    measurements = plant("none", 200).tables["measurements"].query("variable == 'hba1c'")
+    flat = measurements.assign(value=measurements.groupby("patient_id")["value"].transform("first"))
+    assert set(fit({"measurements": flat}, **QUICK).traits["aspect"]) == {"level"}
