@@ -62,17 +62,17 @@ def test_the_square_answers_to_the_keyboard(visit, site):
 def test_a_flow_is_chosen_by_a_click_or_from_the_list(visit, site):
     page = visit(site, "heterogeneity")
     title = page.locator("#card-flow h2")
-    link = page.locator("#figure-flows .sankey-link").first
-    link.hover()
-    expect(page.locator("#figure-flows .hovertext")).to_contain_text("from A")
-    link.click()
+    links = page.locator("#figure-flows .sankey-link")
+    expect(links.first).to_be_attached()
+    keys = links.evaluate_all("links => links.map((link) => link.__data__.link.customdata)")
+    links.nth(keys.index("0_0_0")).click()
     expect(title).to_have_text("From cluster A to cluster A")
     expect(page.locator("#figure-flows")).to_contain_text("Died")
     page.locator("#card-flow summary", has_text="Flow").click()
     page.get_by_role("button", name="B → B").last.click()
     expect(title).to_have_text("From cluster B to cluster B")
     page.locator("#card-distances").get_by_role("button", name="Year 1").click()
-    expect(page.locator("#card-distances .caption")).to_contain_text("in the order of year 1")
+    expect(page.locator("#card-distances header .caption")).to_contain_text("in the order of year 1")
     expect(page).to_have_url(re.compile("flow=1_1_1"))
 
 

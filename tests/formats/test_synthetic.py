@@ -167,7 +167,8 @@ def test_the_records_are_as_untidy_as_real_ones(tables, records):
     raw = tables["measurements"]
     assert set(raw["unit"][raw["variable"] == "hba1c"]) == {"%", "mmol/mol"}
     assert 0 < raw["value"].isna().mean() < 0.01
-    assert 0.99 < (~records.measurements["derived"]).sum() / len(raw) < 0.999
+    written = len(raw) + len(tables["measurements_kidney"])
+    assert 0.99 < (~records.measurements["derived"]).sum() / written < 0.999
     assert 0.01 < (records.timeline["diabetes_type"] == "type1").mean() < 0.02
     assert 0.03 < (records.timeline["onset"] > START).mean() < 0.06
     assert records.synthetic

@@ -134,3 +134,20 @@ def test_a_withheld_flow_cannot_be_had_by_subtraction(scene):
     flows = tables.flows(scene)
     assert flows.withholds
     assert (flows.table["patients"].dropna() % 5 == 0).all()
+
+
+def test_rounding_leaves_the_shares_of_a_flow_true(scene):
+    profile = tables.flow_profile(scene, 0, tables.in_flow(scene, 0, 0, 0)).table
+    np.testing.assert_allclose(tables.rounded(profile)["value"], profile["value"], atol=0.5)
+
+
+def test_a_share_of_everyone_that_would_give_one_away_is_coarse(scene):
+    high = scene.panel.grid(scene.panel.result.values["crp"])[0] >= 3
+    among = ~(high & (scene.labels[0] == 0) & (np.cumsum(high & (scene.labels[0] == 0)) > 3))
+    table = tables.clusters(Scene(scene.panel, None, among), 0).table
+    first, *_, everyone = table.query("variable == 'crp'").to_dict("records")
+    step = np.ceil(800 / everyone["patients"])
+    assert np.isnan([first["cases"], first["value"], everyone["cases"]]).all()
+    assert everyone["value"] % step == 0
+    exact = 100 * (high & among & scene.seen(0)).sum() / everyone["patients"]
+    assert everyone["value"] == pytest.approx(exact, abs=step / 2)

@@ -21,6 +21,7 @@ from diatlas.summaries.wording import NOTHING, estimate, number
 from models.heterogeneity.response import RESPONSES
 
 Cell = Mapping[Any, Any]
+_SIDE_BY_SIDE = 6  # with more columns, each spread goes under its value
 SECTIONS = ("In the distance", "Other characteristics", "Conditions", "Drugs", "Response in eGFR")
 
 
@@ -59,7 +60,11 @@ def blocks(view: View, scene: Scene) -> Blocks:
             "are only in the download. A cluster is named after what most sets it apart at this visit."
         ),
         summary=summary,
-        body=table([tag("span.unseen", "Characteristic"), *heads, "p"], rows, style="table-one.described"),
+        body=table(
+            [tag("span.unseen", "Characteristic"), *heads, "p"],
+            rows,
+            style="table-one.described" + (".stacked" if len(heads) > _SIDE_BY_SIDE else ""),
+        ),
     )
 
 
@@ -127,7 +132,8 @@ def _cell(cell: Cell, places: int, limit: int) -> Child:
     elif not np.isnan(cell["q1"]):
         spread = f" ({number(cell['q1'], places)}–{number(cell['q3'], places)})"
     hint = "Withheld, to protect a small group" if cell["withheld"] else f"{cell['patients']:,.0f} patients"
-    return tag("span", estimate(cell, places, limit), spread and tag("small", spread), title=hint)
+    about = "≈" if cell["withheld"] and not np.isnan(cell["value"]) else ""
+    return tag("span", about + estimate(cell, places, limit), spread and tag("small", spread), title=hint)
 
 
 def _test(cells: Sequence[Cell]) -> str:

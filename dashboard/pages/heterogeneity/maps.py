@@ -105,13 +105,13 @@ def _card(
         name=name,
         title=title,
         units=cells + (f", from {PATIENTS_A_CELL} of each" if sampled else ""),
-        denominator=f"{denominator} · Drag to zoom in, click for a pair",
+        denominator=denominator,
         how=f"{how}{sampled} Zooming goes down to single patients, and the colour scale follows. "
         "Double-click to see everyone again.",
         summary=cell_table(heatmaps),
         figure=heatmaps_figure(heatmaps),
         controls=controls,
-        body=body,
+        body=[body, tag("p.caption", "Drag across a matrix to zoom in, or click it for a pair of patients.")],
         half=is_alone(heatmaps),
         zoom=True,
     )

@@ -25,11 +25,8 @@ def blocks(view: View, scene: Scene) -> Blocks:
     ranked = drawn.assign(rank=between * (1 + (drawn["source"] != drawn["target"]))).sort_values(
         ["rank", "patients"], ascending=False
     )
-    flows = {
-        flow_key(*flow): flow
-        for flow in ranked[["visit", "source", "target"]].to_numpy().tolist()
-        if max(flow[1:]) >= 0
-    }
+    moves = ranked[["visit", "source", "target"]].to_numpy().tolist()
+    flows = {key: flow for flow in moves if (key := flow_key(*flow))}
     if not flows:
         return
     chosen = view.choice("flow", flows)
@@ -38,15 +35,16 @@ def blocks(view: View, scene: Scene) -> Blocks:
         name="flows",
         title="Patients from visit to visit",
         units=f"Patients, to the nearest {ROUNDED_TO}" if summary.withholds else "Patients",
-        denominator=f"{scene.among.sum():,} followed · Click a flow to see who is in it",
+        denominator=f"{scene.among.sum():,} followed",
         how=(
             "Each band is the patients who go from one place to another, in the colour of where they were. "
             "Each visit is clustered afresh, so a patient near a border can move without changing much. "
             "Those not measured had too few values near that visit, and may return. Where a small flow is "
-            "withheld, the others are rounded so that it cannot be worked out."
+            "withheld, the others are rounded so that subtraction does not give it away."
         ),
         summary=summary,
         figure=sankey_figure(drawn, [panel.visit_name(each) for each in panel.visits], scene.name, chosen),
+        body=tag("p.caption", "Click a flow to see who is in it."),
     )
     options: dict[str, dict[str, str]] = {}
     for key, (visit, source, target) in sorted(
@@ -61,7 +59,9 @@ def blocks(view: View, scene: Scene) -> Blocks:
     if summary.withholds:
         profile, size = Summary(tables.rounded(profile.table), scene.limit), tables.rounded(size)
     ends = [each for each, place in ((visit, source), (visit + 1, target)) if place >= 0]
-    nobody = profile.table["cases"].eq(0).groupby([profile.table["variable"], profile.table["level"]])
+    nobody = (profile.table["value"].eq(0) & profile.table["statistic"].eq("share")).groupby(
+        [profile.table["variable"], profile.table["level"]]
+    )
     cells = profile.table[~nobody.transform("all")]
     treated = pd.Series(
         [section_of(scene, *each) >= 2 for each in zip(cells["variable"], cells["formed"], strict=True)],

@@ -76,7 +76,7 @@ def blocks(view: View, scene: Scene) -> Blocks:
     rows = (
         row(
             [
-                f"{each['k']} clusters",
+                str(each["k"]),
                 verdict_label(each["verdict"]),
                 *(number(each[name], 2) for name in _INDICES),
             ],
@@ -95,7 +95,7 @@ def blocks(view: View, scene: Scene) -> Blocks:
             "how well the clusters reappear when patients are resampled (mean Jaccard overlap)."
         ),
         summary=without_groups(candidates[["k", "verdict", *_INDICES]]),
-        body=table(["Cut", "Verdict", *_INDICES.values()], rows, text=2, style="indices"),
+        body=table(["k", "Verdict", *_INDICES.values()], rows, text=2, style="indices"),
         **whole,
     )
     attrition = protect_attrition(result.attrition, scene.limit)

@@ -10,12 +10,12 @@ from diatlas.summaries.wording import shortened
 
 _HEIGHT, _TOP, _PAD = 520, 34, 14
 # From "not measured" to "died".
-_GREYS = ("#c3c9d2", "#a5adb9", "#7d8898", "#4a5463")
+_GREYS = (translucent(NEUTRAL, 0.45), translucent(NEUTRAL, 0.7), NEUTRAL, "#626d7e")
 
 
 def flow_key(visit: int, source: int, target: int) -> str:
-    """What stands for a flow in a link."""
-    return f"{visit}_{source}_{target}"
+    """What stands for a flow in a link. One with no cluster at either end has no profile, and no key."""
+    return f"{visit}_{source}_{target}" if max(source, target) >= 0 else ""
 
 
 def sankey_figure(
@@ -50,7 +50,7 @@ def sankey_figure(
         "valueformat": ",d",
         "textfont": {"color": INK, "size": 12, "shadow": "none"},
         "node": {
-            "label": [shortened(words(*node), 110 // len(visits)) for node in nodes],
+            "label": [shortened(words(*node).partition(", ")[0], 100 // len(visits)) for node in nodes],
             "customdata": [words(*node) for node in nodes],
             "color": [CLUSTER_COLOURS[place] if place >= 0 else _GREYS[-place - 1] for _, place in nodes],
             "x": [across[visit] for visit, _ in nodes],

@@ -5,7 +5,7 @@ import pandas as pd
 
 from diatlas.summaries.heterogeneity.scene import Scene
 from diatlas.summaries.population import letter
-from diatlas.summaries.privacy import EVERYONE, Summary, is_small, protect
+from diatlas.summaries.privacy import EVERYONE, GIVES_AWAY, Summary, is_small, protect
 from models.analysis import Array
 from models.heterogeneity import description
 from models.heterogeneity.response import response_table
@@ -13,6 +13,7 @@ from models.heterogeneity.result import STATES
 from models.heterogeneity.spread import variable_shares
 
 ROUNDED_TO = 5
+COARSEST = 10  # percentage points
 
 
 def distances(scene: Scene) -> Summary:
@@ -76,7 +77,12 @@ def _described(scene: Scene, table: pd.DataFrame) -> Summary:
         keys=keys,
         totals={"cluster": "total", "level": "parts"},
     )
-    return Summary(safe.table.iloc[: len(table)].astype({"level": int}), scene.limit)
+    shown = safe.table.iloc[: len(table)].astype({"level": int})
+    # A share of everyone that would give a cluster's away is rounded, to steps wider than a small group.
+    step = np.ceil(100 * (scene.limit + 1) / shown["patients"])
+    coarse = shared & (shown["cluster"] == EVERYONE) & (shown["withheld"] == GIVES_AWAY) & (step <= COARSEST)
+    roughly = ((table["value"] / step).round() * step).clip(upper=100)
+    return Summary(shown.assign(value=shown["value"].mask(coarse, roughly)), scene.limit)
 
 
 def _lettered(cluster: int) -> str:
@@ -98,12 +104,12 @@ def flows(scene: Scene) -> Summary:
 
 
 def rounded(table: pd.DataFrame) -> pd.DataFrame:
-    """Counts, and the shares from which they could be worked out."""
-    counts = table.columns.intersection(["patients", "cases"])
-    table = table.assign(**{name: (table[name] / ROUNDED_TO).round() * ROUNDED_TO for name in counts})
-    if "cases" in table:
-        table["value"] = table["value"].mask(table["cases"].notna(), 100 * table["cases"] / table["patients"])
-    return table
+    """Counts to the nearest few, and shares to a whole per cent."""
+    table = table.assign(patients=(table["patients"] / ROUNDED_TO).round() * ROUNDED_TO)
+    if "cases" not in table:
+        return table
+    shares = table["value"].between(1, 99) & table["cases"].notna()
+    return table.assign(value=table["value"].mask(shares, table["value"].round())).drop(columns="cases")
 
 
 def in_flow(scene: Scene, visit: int, source: int, target: int) -> Array:
