@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from records.vocabulary.codes import CodeIndex, name_key, words_of
 from records.vocabulary.terms import Codes, Condition, DrugClass, Vocabulary
@@ -23,6 +23,10 @@ class VariableMatch:
 class VariableMatcher:
     _PAIRS = frozenset({"bloodpressure", "bp", "bloodpressuresitting", "853549", "552844"})
     _SPECIMEN = frozenset("serum plasma blood in or s p fp fs level value result mass moles volume".split())  # noqa: SIM905
+    _METHOD = frozenset(
+        """enzymatic jaffe calculated calc measured direct friedewald poc poct lab ifcc ngsp dcct mdrd ckd epi
+        2009 2021 fasting random sitting seated office clinic mean average""".split()  # noqa: SIM905
+    )
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._variables = vocabulary.variables
@@ -42,9 +46,14 @@ class VariableMatcher:
         if name := self._named(code):
             return name
         bracketed = re.fullmatch(r"(.+?)\s*[(\[](.+)[)\]]", code)
-        if bracketed and (name := self._named(bracketed[1])):
-            return VariableMatch(name.variable, bracketed[2], True, name.pair)
-        return None
+        if not bracketed or not (name := self._named(bracketed[1])):
+            return None
+        if name == self._named(bracketed[2]):  # an abbreviation
+            return name
+        harmless = self._SPECIMEN | self._METHOD
+        rest = [part for part in re.split(r"[\s,;]+", bracketed[2]) if not harmless >= set(words_of(part))]
+        # Anything but a unit may make it another quantity: (urine), (non-HDL), (target).
+        return replace(name, unit=" ".join(rest)) if not rest or "/" in rest[0] else None
 
     def _named(self, name: str) -> VariableMatch | None:
         if name_key(name) in self._PAIRS:
@@ -57,7 +66,10 @@ class VariableMatcher:
 class DrugMatcher:
     """Gives each class in a product, with its ingredient where that is known."""
 
-    _NOT_CARE = re.compile(r"\b(hyperkal\w*|placebo|non insulin|insulin like|insulin resistance)\b")
+    _NOT_CARE = re.compile(
+        r"^(no|not) |\b(hyperkal\w*|placebo|allerg\w*|intoleran\w*|naive"
+        r"|non insulin|insulin (like|resistance))\b"
+    )
     _DEVICE = re.compile(
         r"\b(syr|syringes?|needles?|lancets?|strips?|supplies|reservoirs?|sets?|devices?|cannulas?)\b"
     )

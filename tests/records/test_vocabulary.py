@@ -136,3 +136,25 @@ def test_read_codes_are_unknown_and_not_mistaken_for_icd_10(read):
     assert reading.records.diagnoses["condition"].isna().all()
     assert any("unknown, not absent" in warning for warning in reading.quality.overview.warnings)
     assert len(reading.quality.unrecognised) == 6
+
+
+@pytest.mark.parametrize(
+    ("name", "variable"),
+    [
+        ("Creatinine (urine)", None),
+        ("Creatinine (urine, mg/dL)", None),
+        ("Cholesterol (non-HDL)", None),
+        ("HbA1c (target)", None),
+        ("Creatinine (serum, enzymatic)", "creatinine"),
+        ("Systolic blood pressure (SBP)", "sbp"),
+        ("HbA1c (IFCC, mmol/mol)", "hba1c"),
+    ],
+)
+def test_words_in_brackets_can_make_it_another_quantity(name, variable):
+    match = MATCHERS.variable(name)
+    assert (match and match.variable) == variable
+
+
+@pytest.mark.parametrize("text", ["No insulin", "Metformin allergy", "insulin-naive"])
+def test_a_drug_that_is_denied_is_not_taken(text):
+    assert MATCHERS.drugs(text) == ()
