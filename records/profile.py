@@ -14,7 +14,8 @@ from records.tables import Records
 from records.threads import in_threads
 from records.vocabulary.terms import Variable
 
-_BINS = 30
+_JAGGED = 1.1
+"""How much more a histogram may rise and fall than one with a single peak does."""
 _QUANTILES = {"min": 0, "q1": 0.25, "median": 0.5, "q3": 0.75, "max": 1}
 
 
@@ -149,13 +150,27 @@ def _distributions(records: Records) -> tuple[list[Any], list[Any], list[Any]]:
 def _histogram(variable: Variable, values: Array) -> Iterator[tuple[int, float, float]]:
     """Of sorted values."""
     if variable.kind != "numeric":
-        edges = np.arange((len(variable.levels) or 2) + 1) - 0.5
+        choices = [np.arange((len(variable.levels) or 2) + 1) - 0.5]
+    elif values[0] == values[-1]:
+        choices = [values[0] + np.array([-0.5, 0.5])]
+    elif variable.skewed and values[0] > 0:
+        choices = [np.unique(np.geomspace(values[0], values[-1], bins + 1)) for bins in (30, 20, 12)]
     else:
-        space = np.geomspace if variable.skewed and values[0] > 0 else np.linspace
-        edges = np.unique(space(values[0], values[-1], _BINS + 1))
-        edges = edges if values[0] < values[-1] else values[0] + np.array([-0.5, 0.5])
-    sizes = np.diff([0, *np.searchsorted(values, edges[1:-1]), len(values)])
+        choices = list(_round_edges(values[0], values[-1]))
+    # Values are rounded, often to tens, and bins that cut across the rounding make a comb.
+    for edges in choices:
+        sizes = np.diff([0, *np.searchsorted(values, edges[1:-1]), len(values)])
+        if np.abs(np.diff([0, *sizes, 0])).sum() <= 2 * _JAGGED * sizes.max():
+            break
     return zip(sizes, edges[:-1], edges[1:], strict=True)
+
+
+def _round_edges(low: float, high: float) -> Iterator[Array]:
+    """At multiples of 1, 2 or 5 times a power of ten, from some fifty bins down to some ten."""
+    power = int(np.floor(np.log10((high - low) / 50)))
+    for width in np.array([1, 2, 5, 10, 20, 50, 100]) * 10.0**power:
+        if 7 <= (high - low) / width <= 50:
+            yield (np.arange(np.floor(low / width), np.floor(high / width) + 2) * width).round(2 - power)
 
 
 class _Years:

@@ -87,3 +87,18 @@ def test_unrecognised_codes_come_commonest_first(read):
 def test_ids_that_a_spreadsheet_has_changed_are_pointed_out(read):
     overview = read(patients="id\n007\n", labs="id,date,bmi\n7,2015-01-01,30\n").quality.overview
     assert "spell their ids alike" in overview.warnings[0]
+
+
+@pytest.mark.parametrize(("even", "tens"), [(1, 0), (2, 0), (2, 0.4)])
+def test_rounded_pressures_make_a_histogram_with_one_peak(even, tens):
+    random = np.random.default_rng(0)
+    step = np.where(random.random(20_000) < tens, 10, even)
+    sbp = (random.normal(135, 17, len(step)) / step).round() * step
+    table = pd.DataFrame({"patient_id": range(len(sbp)), "date": "2015-01-01", "sbp": sbp})
+    bins = records_from_frames({"visits": table}).quality.histograms
+    assert bins["values"].tolist() == [
+        ((sbp >= low) & (sbp < high)).sum() for low, high in bins[["low", "high"]].to_numpy()
+    ]
+    slope = np.sign(np.diff(bins["values"][bins["values"] > 100]))
+    assert len(bins) > 8
+    assert np.count_nonzero(np.diff(slope)) == 1
