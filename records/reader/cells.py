@@ -89,6 +89,8 @@ def arrow_texts(column: Column) -> pa.Array:
 
 def spread(per_text: Any, column: Column, missing: Any, dtype: Any = None) -> Array:
     """From one value per distinct text to one per row."""
+    if isinstance(per_text, list) and not per_text:  # which NumPy would take for floats
+        dtype = dtype or np.asarray(missing).dtype
     values = np.asarray(per_text, dtype)
     values = np.append(values, np.array([missing], values.dtype))
     if values.dtype.kind in "bi" and not values.any():

@@ -202,3 +202,11 @@ def test_empty_tables(omop):
     }
     records = omop(measurement=RESULT, condition_occurrence=CONDITION, drug_exposure=DRUG, **empty).records
     assert (len(records.patients), len(records.measurements)) == (1, 0)
+
+
+def test_a_source_name_under_an_unknown_concept_is_not_trusted(read):
+    measurement = (
+        "person_id,measurement_concept_id,measurement_date,value_as_number,unit_concept_id,"
+        "measurement_source_value\n1,3017250,2015-01-20,9,8840,Creatinine\n"  # in urine
+    )
+    assert read({"measurement.csv": measurement}).records.measurements.empty
