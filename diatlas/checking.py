@@ -37,6 +37,7 @@ class Report:
         terms = [self.vocabulary.variables[name] for name in quality.variables["variable"]]
         variables = self._converted(quality.variables, ["min", "q1", "median", "q3", "max"], si)
         facts = {"format": overview.format, "patients": overview.patients, "synthetic": self.synthetic}
+        facts["unread_tables"] = sum(question.kind == "table" for question in overview.questions)
         return vars(quality) | {
             "overview": pd.DataFrame([facts]),
             "warnings": pd.DataFrame({"warning": overview.warnings}, dtype=str),

@@ -42,10 +42,11 @@ def _text(cell: object) -> str:
 
 def headline(tables: Tables) -> str:
     overview, rows = tables["overview"].iloc[0], tables["tables"]
+    unread = f" Tables not read at all: {overview['unread_tables']:,}." if overview["unread_tables"] else ""
     return (
         f"Read {overview['patients']:,} {'synthetic ' if overview['synthetic'] else ''}patients "
         f"({overview['format']}): {int(rows['kept'].sum()):,} of {int(rows['read'].sum()):,} rows kept, "
-        f"{int(rows['set_aside'].sum()):,} set aside."
+        f"{int(rows['set_aside'].sum()):,} set aside.{unread}"
     )
 
 

@@ -1,5 +1,6 @@
 """From files, or tables in memory, to `Records` and their quality report."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -15,6 +16,7 @@ from records.devices.shanghai import is_summary, read_summary
 from records.errors import InputError, nearest
 from records.exposure import build_exposure
 from records.formats import read_format
+from records.formats.fhir.documents import is_json
 from records.plain.layout import holds_sensor_glucose, lay_out
 from records.plain.splitting import split
 from records.plain.synonyms import ROLES
@@ -68,6 +70,7 @@ def read_records(path: Path, study: DataStudy = _NO_STUDY, study_folder: Path | 
             f"There is nothing to read: {which} is empty, ignored, "
             "or not CSV, TSV, Parquet, a workbook, FHIR or a glucose sensor's export."
         )
+    ledger.warnings += _passed_over([file for file in others if study.table(file.name).kind != "ignore"])
     raws += _plain(tables, study, matchers, ledger)
     makes, worn = read_devices(devices, raws, study, ledger)
     raws += worn
@@ -106,6 +109,16 @@ def _open(files: Sequence[Member], study: DataStudy, ledger: Ledger) -> tuple[li
     _each(open_file, [file for file in files if study.table(file.name).kind != "ignore"])
     ledger.warnings += [f"{table.file} is empty." for table in tables if not table.columns]
     return [table for table in tables if table.columns], devices
+
+
+def _passed_over(files: Sequence[Member]) -> list[str]:
+    """By their endings, since a name may be a patient's."""
+    unread = (file.suffix for file in files if not is_table(file.name) and not is_json(file))
+    endings = Counter(ending for ending in unread if ending[1:2].isalnum() and ending not in (".toml", ".md"))
+    counts = ", ".join(f"{ending[:10]} ({count:,})" for ending, count in endings.most_common(12))
+    return [f"Files of these kinds are not read: {counts}. Save any tables among them as CSV."] * bool(
+        endings
+    )
 
 
 def _plain(tables: Sequence[Table], study: DataStudy, matchers: Matchers, ledger: Ledger) -> list[RawTable]:

@@ -21,7 +21,7 @@ RESERVED = frozenset(
     """patient_id date time offset sex age birth_date entry_date death_date exit_date follow_up follow_up_date
     status variable value unit censored code system name end_date days_supply inpatient ongoing
     recording meal drug diagnosis filter ignore blood_pressure step cluster
-    duration onset onset_age""".split()  # noqa: SIM905
+    deceased diabetes_type onset_date duration onset onset_age""".split()  # noqa: SIM905
 )
 """What a column can be read as, and the analyses' own columns: no declared term may take these names."""
 

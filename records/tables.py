@@ -24,7 +24,8 @@ class Records:
 
     Attributes:
         patients: `patient_id`, `sex` (`female`, `male` or missing), `birth_date`, `entry_date`,
-            `death_date`, `exit_date`, then the extract's own columns.
+            `death_date`, `exit_date`, then the extract's own columns. Among those, `onset_date` and
+            `diabetes_type` (`type2`, `type1` or `other`) are understood, and decide the timeline.
         measurements: `patient_id`, `date`, `variable`, `value`, `censored` (-1 below the value, 1 above it,
             else 0), `derived` (computed from other variables), `code` (as the source gave it).
         diagnoses: `patient_id`, `date`, `code`, `end_date`, `condition` (missing where the code is in no

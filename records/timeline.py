@@ -8,12 +8,14 @@ import pandas as pd
 from records.reader.cells import Array, categorical, codes_of
 from records.study import TimelineSettings
 from records.tables import DAY, NO_DATE
-from records.vocabulary.terms import Vocabulary
+from records.vocabulary.terms import Condition, Variable, Vocabulary
 
 OTHER_USES = ("metformin", "sglt2", "glp1")
 """Also given for prediabetes, polycystic ovaries, the heart, the kidneys and weight."""
 _TYPED = ("type2_diabetes", "type1_diabetes", "other_diabetes")
 _DIABETES = (*_TYPED, "unspecified_diabetes")
+_KINDS = ("type2", "type1", "other", "none")
+_DIAGNOSTIC_HBA1C, _FEW = 6.5, 0.2
 _PREGNANCY = 280 * DAY
 _SCATTER = 20 * 365 * DAY
 _STRAY_SHARE, _STRAY_GAP = 0.001, 366
@@ -36,12 +38,28 @@ def build_timeline(
 
     selected = settings.already_selected or not diagnoses["condition"].isin(_DIABETES).any()
     if selected and not settings.already_selected:
-        sentences.append("There are no diabetes codes, so everyone is taken to have the disease under study.")
+        selected = not _is_general_population(tables, vocabulary)
+        sentences.append(
+            "There are no diabetes codes, so everyone is taken to have the disease under study."
+            if selected
+            else "Other diagnoses are coded but diabetes is not, and few patients show any sign of it, so "
+            "nobody is taken to have it. If all have the disease under study, set timeline.already_selected."
+        )
     diagnosed = _first(diagnoses[diagnoses["condition"].isin(_DIABETES)], size)
     onset, first_drug = _onset(tables, diagnosed, vocabulary, settings, selected=selected)
     known = (onset > entry + settings.prevalent_days * DAY) | ((onset == diagnosed) & (diagnosed < entry))
     if selected:  # with no diagnosis to go by, an earlier drug may have been for diabetes after all
         known &= ~(first_drug < onset) | (onset == diagnosed)
+    kind = np.full(size, -1) if selected else _types(diagnoses, size)
+    # What a register states of a patient comes before what can be inferred.
+    if "onset_date" in patients:
+        stated = patients["onset_date"].notna().to_numpy()
+        onset, known = np.where(stated, patients["onset_date"], onset), known | stated
+        kind = np.where(stated & (kind == _KINDS.index("none")), 0, kind)
+    if "diabetes_type" in patients:
+        typed = pd.Index(_KINDS).get_indexer(pd.Index(patients["diabetes_type"]))
+        kind = np.where(typed >= 0, typed, np.maximum(kind, 0))
+        onset = np.where(np.isnat(onset) & (typed >= 0), entry, onset)
 
     # A sensor worn after the health records stop does not show that they go on.
     clinical = [*events[:2], diagnoses]
@@ -54,11 +72,27 @@ def build_timeline(
         "onset_known": known,
         "end": end,
         "end_reason": categorical(reason, ("death", "exit", "extract")),
-        "diabetes_type": categorical(
-            np.full(size, -1) if selected else _types(diagnoses, size), ("type2", "type1", "other", "none")
-        ),
+        "diabetes_type": categorical(kind, _KINDS),
     }
     return pd.DataFrame(columns), sentences
+
+
+def _is_general_population(tables: Mapping[str, pd.DataFrame], vocabulary: Vocabulary) -> bool:
+    """Whether diabetes is uncoded because hardly anyone has it: other conditions are, and HbA1c is normal."""
+    patients, measurements, drugs = tables["patients"], tables["measurements"], tables["medications"]
+    terms: list[Variable | Condition] = [*vocabulary.variables.values(), *vocabulary.conditions.values()]
+    registered = {"onset_date", "diabetes_type"} & set(patients)
+    if registered or any(term.declared for term in terms) or tables["diagnoses"]["condition"].isna().all():
+        return False
+    hba1c = measurements[measurements["variable"] == "hba1c"]
+    lowering = [name for name, drug in vocabulary.drug_classes.items() if drug.glucose_lowering]
+    signs = [
+        hba1c[hba1c["value"] >= _DIAGNOSTIC_HBA1C],
+        drugs[drugs["drug_class"].isin(lowering)],
+        tables["cgm"],
+    ]
+    showing = np.unique(np.concatenate([codes_of(each["patient_id"]) for each in signs]))
+    return len(hba1c) > 0 and len(showing) < _FEW * len(patients)
 
 
 def _ends(

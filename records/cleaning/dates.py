@@ -14,7 +14,7 @@ from records.tables import DAY, DAYS_PER_YEAR, NO_DATE
 
 DATE_COLUMNS = (
     *("date", "time", "end_date", "follow_up_date", "age_date"),
-    *("birth_date", "entry_date", "death_date", "exit_date"),
+    *("birth_date", "entry_date", "death_date", "exit_date", "onset_date"),
 )
 
 _DAY_ZERO = date(2000, 1, 1)
@@ -74,6 +74,14 @@ class Calendar:
         if rows.has(name):
             rows.note(np.isnat(dates) & is_filled(rows[name]), name, "not a usable date; taken as missing")
         return dates
+
+    def latest(self, rows: Rows, name: str, dates: Array) -> Array:
+        """For the `dates` that were given only as a year or a month, its last day."""
+        spelt, latest = self._parts(rows[name]), np.full(len(rows), NO_DATE)
+        for part, period in ((2, "M"), (1, "Y")):
+            vague = spread((spelt.parts[part] < 0) & np.isnan(spelt.count), rows[name], False)
+            latest[vague] = (dates[vague].astype(f"datetime64[{period}]") + 1).astype(NO_DATE.dtype) - DAY
+        return latest
 
     def when(self, rows: Rows, name: str, *, clock: bool = False) -> Array:
         """Each row's date: its own, or else from its offset, or else the study file's for the whole table."""

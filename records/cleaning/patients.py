@@ -1,6 +1,7 @@
 """Who the patients are: one row each, however many rows and tables describe them."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,8 @@ _OWN = {
     "patient_id",
     "sex",
     *DATES,
+    "onset_date",
+    "diabetes_type",
     "age",
     "age_date",
     "offset",
@@ -45,6 +48,13 @@ _SEXES = {
     "female": "f female woman women w weiblich v vrouw femme mujer femenino feminino 8532",
     "male": "m male man men männlich h homme hombre masculino 8507",
 }
+_TYPES = {
+    "type2": "2 ii t2 t2d t2dm dm2 type2 typeii niddm e11",
+    "type1": "1 i t1 t1d t1dm dm1 type1 typei iddm e10 lada",
+    "other": "other secondary gestational gdm mody",
+}
+_DEATH_BY, _UNDATED = "\0death by", "\0undated death"
+"""Fields that only help to settle the end of a life, under names that no header can have."""
 _STATUSES = {
     "death": "yes",
     "dead": "yes",
@@ -57,9 +67,15 @@ _STATUSES = {
 
 
 def read_patients(
-    tables: Sequence[Rows], calendars: Mapping[str, Calendar], ids: pd.Index, first_record: Array
+    tables: Sequence[Rows], calendars: Mapping[str, Calendar], ids: pd.Index, record: Callable[[str], Array]
 ) -> pd.DataFrame:
-    """Where a patient's rows disagree, the field is missing and the rows are reported."""
+    """Where a patient's rows disagree, the field is missing and the rows are reported.
+
+    Args:
+        record: gives the day of each patient's first (`min`) or last (`max`) event.
+    """
+    needs_start = any(rows.has("age") or rows.has("follow_up") for rows in tables)
+    first_record = record("min") if needs_start else np.full(len(ids), NO_DATE)
     patients = [identify(rows, ids) for rows in tables]
     fields = [
         _fields(rows, calendars[rows.raw.file], patient, first_record)
@@ -75,13 +91,23 @@ def read_patients(
         agreed = _agreed(name, having, len(ids))
         if name == "sex":
             columns[name] = categorical(pd.Index(list(_SEXES)).get_indexer(pd.Index(agreed)), _SEXES)
-        elif name in (*DATES, "age"):
+        elif name in (*DATES, "age", "onset_date", _DEATH_BY):
             columns[name] = pd.to_datetime(agreed).to_numpy(NO_DATE.dtype)
         else:
             columns[name] = agreed if agreed.dtype == float else agreed.astype("str")
     frame = pd.DataFrame(columns)
     if "age" in frame:
         frame["birth_date"] = frame["birth_date"].fillna(frame.pop("age"))
+    if _DEATH_BY in frame:  # the middle of the year of death may be before that year's last visits
+        seen = np.minimum(record("max"), frame.pop(_DEATH_BY).to_numpy())
+        frame["death_date"] = frame["death_date"].mask(seen > frame["death_date"], seen)
+    if _UNDATED in frame:  # or they would be followed, alive, to the end of the extract
+        dead = frame.pop(_UNDATED).notna() & frame["death_date"].isna() & frame["exit_date"].isna()
+        frame["exit_date"] = frame["exit_date"].mask(dead, record("max"))
+        if dead.any():
+            tables[0].ledger.warnings.append(
+                f"Patients who are deceased, with no date: {dead.sum():,}. Each leaves at their last record."
+            )
     for name in ("death_date", "exit_date"):
         impossible = (frame[name] < frame["birth_date"] - 183 * DAY).to_numpy()
         frame.loc[impossible, name] = pd.NaT
@@ -118,6 +144,12 @@ def _agreed(name: str, having: Sequence[tuple[Rows, Array, Array]], patients: in
 def _fields(rows: Rows, calendar: Calendar, patient: Array, first_record: Array) -> dict[str, Array]:
     fields: dict[str, Any] = {name: calendar.read_optional(rows, name) for name in DATES}
     fields["sex"] = _sex(rows).array
+    if rows.has("onset_date"):
+        fields["onset_date"] = calendar.read_optional(rows, "onset_date")
+    if rows.has("diabetes_type"):
+        fields["diabetes_type"] = _diabetes_type(rows).astype("str").array
+    if not np.isnat(latest := calendar.latest(rows, "death_date", fields["death_date"])).all():
+        fields[_DEATH_BY] = latest
     if any(map(rows.has, ("age", "follow_up", "follow_up_date", "status"))):
         dated = calendar.when(rows, "age_date")
         first_row = pd.Series(dated).where(rows.kept).groupby(patient).transform("min").to_numpy()
@@ -136,7 +168,7 @@ def _fields(rows: Rows, calendar: Calendar, patient: Array, first_record: Array)
         _end_follow_up(rows, calendar, start, fields)
     for name in rows.raw.rows.columns.difference(list(_OWN), sort=False):
         header = name.removeprefix(FILTER)
-        taken = header in ("patient_id", "sex", "age", *DATES)
+        taken = header in ("patient_id", "sex", "age", "onset_date", "diabetes_type", *DATES)
         fields[f"{header} as given" if taken else header] = _own_column(rows, name).array
     return fields
 
@@ -171,8 +203,11 @@ def _end_follow_up(rows: Rows, calendar: Calendar, start: Array, fields: dict[st
                 text=text,
                 blocking=True,
             )
-    fields["death_date"] = _first_of(fields["death_date"], np.where(died == 1, end, NO_DATE))
-    fields["exit_date"] = np.where(died == 1, NO_DATE, end)
+    by_death = (died == 1) & np.isnat(fields["death_date"])
+    fields["death_date"] = np.where(by_death, end, fields["death_date"])
+    fields["exit_date"] = np.where(by_death, NO_DATE, end)
+    if (undated := by_death & np.isnat(end)).any():
+        fields[_UNDATED] = np.where(undated, 1.0, np.nan)
 
 
 def _sex(rows: Rows) -> Column:
@@ -185,6 +220,20 @@ def _sex(rows: Rows) -> Column:
     rows.ask_about_values("sex", np.flatnonzero(unknown), _SEXES, "a sex")
     rows.note(unknown, "sex", "neither female nor male; taken as missing")
     return sex
+
+
+def _diabetes_type(rows: Rows) -> Column:
+    known = {spelling: kind for kind, spellings in _TYPES.items() for spelling in spellings.split()}
+    if any(text.removesuffix(".0") == "0" for text in texts_of(rows["diabetes_type"])):
+        del known["1"], known["2"]  # counted from 0, they could mean anything
+    kind = recode(
+        rows["diabetes_type"],
+        lambda text: known.get(re.sub("diabetes|mellitus", "", header_key(text.removesuffix(".0")))),
+    )
+    unknown = kind.isna().to_numpy() & is_filled(rows["diabetes_type"])
+    rows.ask_about_values("diabetes_type", np.flatnonzero(unknown), _TYPES, "a type of diabetes")
+    rows.note(unknown, "diabetes_type", "not a type of diabetes; taken as missing")
+    return kind
 
 
 def _own_column(rows: Rows, name: str) -> Column:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
@@ -50,8 +51,7 @@ def clean(
     dated = [rows for rows in sources if rows.raw.kind != "patients"]
     parts = [part for rows in dated for part in _read_events(rows, ids, calendars[rows.raw.file], matchers)]
     described = [rows for rows in sources if rows.raw.kind == "patients"]
-    needs_start = any(rows.has("age") or rows.has("follow_up") for rows in described)
-    patients = read_patients(described, calendars, ids, _first_record(parts if needs_start else [], len(ids)))
+    patients = read_patients(described, calendars, ids, partial(_record, parts, len(ids)))
 
     tables = {"patients": patients}
     for kind, identity in _IDENTITY.items():
@@ -88,17 +88,18 @@ def _read_events(
     return [(rows, frame), *(_read_events(more, ids, calendar, matchers) if more else [])]
 
 
-def _first_record(parts: Sequence[tuple[Rows, pd.DataFrame]], patients: int) -> Array:
-    """As for entry, diagnoses count only where there is nothing else: they may be dated long before."""
-    first, first_diagnosis = np.full((2, patients), NO_DATE)
+def _record(parts: Sequence[tuple[Rows, pd.DataFrame]], patients: int, which: str) -> Array:
+    """The day of each patient's first (`min`) or last (`max`) event.
+
+    As for entry, a diagnosis is the first only where there is nothing else: it may be dated long before.
+    """
+    day, diagnosed = np.full((2, patients), NO_DATE)
     for rows, frame in parts:
         kept = frame.iloc[rows.kept, :2]
-        earliest = (
-            kept.groupby("patient_id").min().iloc[:, 0].dt.floor("D").reindex(range(patients)).to_numpy()
-        )
-        target = first_diagnosis if rows.raw.kind == "diagnoses" else first
-        np.fmin(target, earliest, out=target)
-    return np.where(np.isnat(first), first_diagnosis, first)
+        own = kept.groupby("patient_id").agg(which).iloc[:, 0].dt.floor("D").reindex(range(patients))
+        target = diagnosed if rows.raw.kind == "diagnoses" and which == "min" else day
+        (np.fmin if which == "min" else np.fmax)(target, own.to_numpy(), out=target)
+    return np.where(np.isnat(day), diagnosed, day)
 
 
 def _with_terms(

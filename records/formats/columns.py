@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from records.cleaning.dates import DAY, Calendar
+from records.cleaning.dates import Calendar
 from records.cleaning.ledger import Ledger, Rows
 from records.raw import RawTable
 from records.reader.cells import Array, Column, categorical, codes_of, constant, header_key, recode, spread
 from records.reader.table import Table
 from records.study import TableSettings
+from records.tables import DAY
 
 
 def has_columns(table: Table, columns: Iterable[str]) -> bool:

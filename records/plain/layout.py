@@ -1,5 +1,6 @@
 """Works out, from its name and headers alone, what a table is and what each column means."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -14,6 +15,7 @@ from records.reader.table import Table
 from records.study import TableSettings
 from records.vocabulary.codes import words_of
 from records.vocabulary.matching import Matchers
+from records.vocabulary.units import unit_key, unit_positions
 
 LAYOUTS = {
     "patients": "Patients: a row for each",
@@ -24,6 +26,7 @@ LAYOUTS = {
     "cgm": "Sensor glucose",
     "ignore": "Not needed",
 }
+DATE_LIKE = re.compile(r"\d+[-/.]\w+[-/.]\d+.*|.*\b(19|20)\d\d\b.*")
 _SENSOR_ONLY = ("gl", "sgv", "cgm", "sensorglucose")
 _NEEDED = {
     "patient_id": "the patient's id",
@@ -56,7 +59,11 @@ def lay_out(table: Table, settings: TableSettings, matchers: Matchers, ledger: L
         return None
     stated = stated_roles(table, settings)
     free = [header for header in table.columns if header not in stated and not is_unnamed(header)]
-    kind = settings.kind or _kind(table, stated, free, matchers)
+    of_deaths = not settings.kind and _lists_deaths(table, stated, free)
+    if of_deaths and not candidates("patients", "death_date", free):
+        stated |= dict.fromkeys(candidates("visits", "date", free), "death_date")
+        free = [header for header in free if header not in stated]
+    kind = "patients" if of_deaths else settings.kind or _kind(table, stated, free, matchers)
     if kind is None:
         # Dated codes, or a name such as labs_2020, are too likely to matter to be passed over.
         needed = bool(
@@ -91,17 +98,26 @@ def lay_out(table: Table, settings: TableSettings, matchers: Matchers, ledger: L
         )
     if unclear or lacking:
         return None
+    if recognising:
+        roles |= _by_cells(
+            table, kind, [header for header in free if header not in roles], roles, matchers, ledger
+        )
     roles = {header: roles[header] for header in table.columns if roles.get(header, "ignore") != "ignore"}
-    lists_deaths = (
+    of_deaths |= (
         set(roles.values()) - {"filter"} == {"patient_id", "death_date"} and _named_kind(table) != kind
     )
-    return Layout(
-        kind, roles, frozenset(free if recognising else ()), kind == "patients" and not lists_deaths
-    )
+    return Layout(kind, roles, frozenset(free if recognising else ()), kind == "patients" and not of_deaths)
 
 
 def holds_sensor_glucose(table: Table, settings: TableSettings, matchers: Matchers) -> bool:
     return (settings.kind or _kind(table, {}, table.columns, matchers)) == "cgm"
+
+
+def _lists_deaths(table: Table, stated: dict[str, str], free: Sequence[str]) -> bool:
+    """A register of deaths, whose one date may be headed simply `date`."""
+    named = bool({"death", "deaths", "mortality"} & set(words_of(table.name))) and not _named_kind(table)
+    dates = candidates("patients", "death_date", free) or candidates("visits", "date", free)
+    return named and not stated and len(dates) == 1 and not candidates("patients", "deceased", free)
 
 
 def _recognised(
@@ -180,6 +196,30 @@ def _others(kind: str, headers: Sequence[str], roles: dict[str, str], matchers: 
                     h: f"{role} of {header}" for h in headers if header_key(h) == header_key(header) + ending
                 }
     return found
+
+
+def _by_cells(
+    table: Table, kind: str, headers: Sequence[str], roles: dict[str, str], matchers: Matchers, ledger: Ledger
+) -> dict[str, str]:
+    """Units, and the ends of prescriptions, would be guessed if their column were passed over."""
+    taken = set(roles.values())
+    if kind in ("measurements", "cgm") and "unit" not in taken:
+        units = {key for each in matchers.vocabulary.variables.values() for key in unit_positions(each)}
+        # One letter could be a sex or a flag as well as metres.
+        units = {key for key in units if len(key) > 2 or key == "%"}
+        for header, cells in table.first_cells(headers[:100], 1000).items():
+            keys = [key for key in map(unit_key, cells) if key]
+            if sum(key in units for key in keys) > len(keys) / 3:
+                return {header: "unit"}
+    if kind == "medications" and not taken & {"end_date", "days_supply"}:
+        for header, cells in table.first_cells(headers[:100], 1000).items():
+            if any(cells) and all(map(DATE_LIKE.fullmatch, filter(None, cells))):
+                text = (
+                    f"The column {header} holds dates, and is not read. Is it the end of each prescription?"
+                )
+                choices = {"end_date": "Its end", "ignore": "Not needed"}
+                _ask(ledger, table, ("columns", header), choices, kind="column", column=header, text=text)
+    return {}
 
 
 def _lacking(

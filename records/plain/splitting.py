@@ -10,7 +10,7 @@ from records.cleaning.ledger import Ledger, preview, replaced
 from records.cleaning.numbers import is_filled, yes_or_no
 from records.cleaning.patients import FILTER
 from records.errors import InputError
-from records.plain.layout import Layout
+from records.plain.layout import DATE_LIKE, Layout
 from records.plain.synonyms import ROLES
 from records.quality import Question
 from records.raw import Kind, RawTable
@@ -23,7 +23,6 @@ from records.vocabulary.matching import Matchers
 from records.vocabulary.units import unit_key, unit_positions
 
 _PERSON = {*ROLES["patients"], "follow_up", "follow_up_date", "status"} - {"patient_id"}
-_DATE_LIKE = re.compile(r"\d+[-/.]\w+[-/.]\d+.*|.*\b(19|20)\d\d\b.*")
 _SHORTENINGS: dict[str, Shortening] = {"value": "number", "glucose": "number", "date": "day", "time": "time"}
 _MOST_QUESTIONS = 100
 
@@ -64,6 +63,10 @@ def split(
                 )
             )
     return raws
+
+
+def _dated(cells: Column) -> Array:
+    return spread([bool(DATE_LIKE.fullmatch(text)) for text in texts_of(cells)], cells, False)
 
 
 class _Cutter:
@@ -121,6 +124,9 @@ class _Cutter:
         headers = self._headers(*_PERSON) | {
             FILTER + h: h for h, role in self.roles.items() if role == "filter"
         }
+        if header := headers.pop("deceased", None):
+            role = "death_date" if _dated(self.frame[header]).any() else "status"
+            headers.setdefault(FILTER + header if role in headers else role, header)
         is_patients = self._layout.kind == "patients"
         if headers or is_patients:
             if is_patients and {"age", "birth_date"} <= headers.keys():
@@ -151,8 +157,7 @@ class _Cutter:
     def _flags(self, header: str, name: str, shared: dict[str, str], cells: Column) -> Iterator[RawTable]:
         """A condition's or a drug's own column holds a yes or a no, or else the date on which it began."""
         kind: Kind = "diagnoses" if name in self._matchers.vocabulary.conditions else "medications"
-        answer = yes_or_no(cells)
-        dated = spread([bool(_DATE_LIKE.fullmatch(text)) for text in texts_of(cells)], cells, False, bool)
+        answer, dated = yes_or_no(cells), _dated(cells)
         unclear = is_filled(cells) & np.isnan(answer) & ~dated
         if header in self._layout.guessed and unclear.sum() > 0.1 * is_filled(cells).sum():
             del self.roles[header]  # "insulin" may as well be a dose, or a level in the blood

@@ -22,19 +22,24 @@ _SYSTEM = "code_system coding_system vocabulary icd_version | code_type"
 _END = "stop_date end_time stop_time date_end to_date resolved_date | end stop"
 _DIAGNOSIS = "diagnosis diagnosis_code dx dx_code icd icd_code icd10 icd10_code icd9 icd9_code icpc icpc_code"
 _DRUG = "drug drug_code atc atc_code rxnorm rxcui medication medication_code"
-_DRUG_NAME = "drug_name medication_name medicine product ingredient"
+_DRUG_NAME = "drug_name medication_name medicine product product_name ingredient"
 _UNIT = "units uom value_uom result_unit unit_of_measure"
 _PERSON = {
     "sex": "gender sexe sexo geslacht geschlecht",
     "birth_date": "dob date_of_birth birthday born | birth_year year_of_birth yob",
     "death_date": "dod date_of_death",
     "entry_date": "registration_date enrolment_date enrollment_date date_of_entry",
-    "exit_date": "deregistration_date transfer_date transfer_out_date date_of_exit",
+    "exit_date": "deregistration_date transfer_date transfer_out_date date_of_exit emigration_date "
+    "end_of_follow_up follow_up_end censor_date censoring_date",
+    "deceased": "dead died death is_dead vital_status",
+    "diabetes_type": "dm_type type_of_diabetes",
     "age": "age_years age_in_years",
 }
+_ONSET = """diabetes_onset diabetes_onset_date diabetes_diagnosis_date date_of_diabetes_diagnosis"""
+_DIAGNOSED = "diagnosis_date date_of_diagnosis date_of_onset diagnosis_year year_of_diagnosis onset_year"
 _EVENT = {"patient_id": _PATIENT_ID, "offset": "study_day days_since_baseline", **_PERSON}
 ROLES: dict[str, dict[str, str]] = {
-    "patients": {"patient_id": _PATIENT_ID, **_PERSON},
+    "patients": {"patient_id": _PATIENT_ID, **_PERSON, "onset_date": f"{_ONSET} | {_DIAGNOSED}"},
     "measurements": _EVENT | {
         "date": _DATE.format("""measurement_date test_date lab_date sample_date result_date observation_date
             collection_date chart_date chart_time"""),
@@ -74,6 +79,7 @@ ROLES: dict[str, dict[str, str]] = {
     },
     "visits": _EVENT | {
         "date": _DATE.format("measurement_date test_date lab_date sample_date"),
+        "onset_date": _ONSET,
         "diagnosis": _DIAGNOSIS,
         "drug": f"{_DRUG} {_DRUG_NAME}",
     },

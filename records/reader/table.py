@@ -41,16 +41,20 @@ class Table(ABC):
     def blocks(self, headers: Sequence[str]) -> Iterator[Block]:
         """A part of the rows at a time. A block of malformed rows has the column `set_aside` too."""
 
+    def first_cells(self, headers: Sequence[str], rows: int) -> dict[str, list[str]]:
+        block = next(self.blocks(headers), None) if headers else None
+        first = block[1] if block else {}
+        return {
+            header: [cell_text(cell) or "" for cell in first[header][:rows].to_pylist()]
+            if header in first
+            else []
+            for header in headers
+        }
+
     def preview(self) -> tuple[str, ...]:
         """The first columns, each with its first few cells."""
-        headers = self.columns[:30]
-        block = next(self.blocks(headers), None)
-        first = block[1] if block else {}
-        cells: list[list[object]] = [
-            first[header][:3].to_pylist() if header in first else [] for header in headers
-        ]
-        shown = [" | ".join((cell_text(cell) or "")[:30] for cell in column) for column in cells]
-        return tuple(f"{header[:60]}: {text}" for header, text in zip(headers, shown, strict=True))
+        first = self.first_cells(self.columns[:30], 3)
+        return tuple(f"{header[:60]}: {' | '.join(c[:30] for c in cells)}" for header, cells in first.items())
 
     def read(
         self,

@@ -23,7 +23,7 @@ _EVENTS = {each.__name__ for each in r4.TABLES if issubclass(each, r4.Event)}
 _RENEWED_SHARE = 0.1
 _HEAD = ("file", "set_aside", "patient_id", "date")
 _COLUMNS = {
-    "patients": ("file", "set_aside", "patient_id", "sex", "birth_date", "death_date", "deceased"),
+    "patients": ("file", "set_aside", "patient_id", "sex", "birth_date", "death_date", "status"),
     "measurements": (*_HEAD, "variable", *CODED[1:], "value", "censored", "unit", "unit_2"),
     "diagnoses": (*_HEAD, *CODED, "end_date"),
     "medications": (*_HEAD, *CODED, "end_date", "days_supply", "ongoing", "inpatient", "encounter"),
@@ -147,34 +147,13 @@ class _Extract:
             if "encounter" in rows:
                 stay = during_stay(rows, recode(rows.pop("encounter"), self._directory.discharges))
                 rows["inpatient"] = first_of(rows["inpatient"], marked("1", stay))
-        warnings = _end_undated_deaths(frames) + _doubt_open_orders(frames)
+        warnings = _doubt_open_orders(frames)
         if self._unread:
             counts = ", ".join(f"{name} ({count:,})" for name, count in self._unread.most_common(12))
             warnings += (f"FHIR resources of these types are not read: {counts}.",)
         for each in list(frames):
             yield RawTable(r4.TABLES[each] or "patients", each.__name__, frames.pop(each), warnings=warnings)
             warnings = ()
-
-
-def _end_undated_deaths(frames: dict[type[r4.Resource], pd.DataFrame]) -> tuple[str, ...]:
-    """Otherwise the dead would be followed, alive, to the end of the extract."""
-    if r4.Patient not in frames:
-        return ()
-    patients = frames[r4.Patient]
-    dead = patients["patient_id"].where(patients.pop("deceased").notna() & patients["death_date"].isna())
-    if dead.isna().all():
-        return ()
-    last: dict[str, str] = {}
-    for rows in (rows for each, rows in frames.items() if each is not r4.Patient):
-        theirs = rows[
-            rows["patient_id"].isin(dead.dropna()) & rows["set_aside"].isna() & rows["date"].notna()
-        ]
-        for patient, day in zip(theirs["patient_id"], theirs["date"], strict=True):
-            last[patient] = max(last.get(patient, ""), day)
-    patients["exit_date"] = recode(dead, last)
-    return (
-        f"Patients who are deceased, with no date: {dead.nunique():,}. Each leaves at their last record.",
-    )
 
 
 def _doubt_open_orders(frames: dict[type[r4.Resource], pd.DataFrame]) -> tuple[str, ...]:
