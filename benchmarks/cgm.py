@@ -24,14 +24,22 @@ from records.synthetic.sensors import draw_traces
 PEERS = Path(__file__).with_name("cgm_peers.py")
 
 
+def continuum(people, rng):
+    """Each person's mean glucose and rise after meals, with no groups."""
+    level, own = rng.normal(size=(2, people))
+    return 165 * np.exp(0.22 * level), 70 * np.exp(0.2 * level + 0.35 * own)
+
+
+def long_table(mean, rise, days, minutes, rng):
+    glucose = draw_traces(mean, rise, days, minutes, rng)[0].clip(40, 400)
+    times = pd.date_range("2020-03-01", periods=glucose.shape[1], freq=f"{minutes}min")
+    ids = np.repeat([f"p{number:03}" for number in range(len(mean))], len(times))
+    return pd.DataFrame({"id": ids, "time": np.tile(times, len(mean)), "gl": glucose.ravel()})
+
+
 def cohort(people, days):
-    """Five-minute traces, whose level and swing vary from person to person."""
     rng = np.random.default_rng(people)
-    mean, rise = np.array([[165], [70]]) * rng.lognormal(0, [[0.22], [0.4]], (2, people))
-    glucose = draw_traces(mean, rise, days, 5, rng)[0].clip(40, 400)
-    times = pd.date_range("2020-01-01", periods=glucose.shape[1], freq="5min")
-    ids = np.repeat([f"p{number:04}" for number in range(people)], len(times))
-    return pd.DataFrame({"id": ids, "time": np.tile(times, people), "gl": glucose.ravel()})
+    return long_table(*continuum(people, rng), days, 5, rng)
 
 
 def cpu_seconds(compute):

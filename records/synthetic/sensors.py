@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from records.synthetic.people import Floats
+from records.synthetic.people import Flags, Floats
 from records.tables import DAY
 
 SHARE, MOST_WEARERS, DAYS = 0.1, 300, 5
@@ -18,7 +18,7 @@ _PEAK_HOURS = 1.2
 
 def draw_traces(
     mean: Floats, rise: Floats, days: int, minutes: int, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
+) -> tuple[Floats, Flags]:
     """`[person, reading]` from midnight: glucose, and whether a meal begins."""
     people, hours = len(mean), np.arange(0, 24, minutes / 60)
     eaten = _MEALS + rng.normal(0, 0.35, (people, 1, 3)) + rng.normal(0, 0.4, (people, days, 3))

@@ -38,7 +38,7 @@ def test_metrics_agree_with_iglu(shared, name, file):
             np.testing.assert_allclose(ours["wear"], expected["active_percent"], atol=0.5)
 
 
-def test_episodes_agree_with_iglu_where_it_interpolates_nothing(shared):
+def test_episodes_are_close_to_iglus(shared):
     found = measured(read_records(shared / "data/cgm/shanghai_t2dm/cgm_long.csv.gz").records).recordings
     expected = pd.read_csv(shared / "reference/iglu/shanghai_episodes.csv")
     for kind, level, ours in [
@@ -47,8 +47,8 @@ def test_episodes_agree_with_iglu_where_it_interpolates_nothing(shared):
         ("hyper", "lv2", "very_high"),
     ]:
         theirs = expected[(expected["type"] == kind) & (expected["level"] == level)]["total_episodes"].sum()
-        # iglu smooths onto its own grid, which loses some episodes of a single reading.
-        assert theirs <= found[f"{ours}_episodes"].sum() <= 1.25 * theirs
+        # iglu counts on an interpolated grid, and we count on the readings.
+        assert found[f"{ours}_episodes"].sum() == pytest.approx(theirs, rel=0.08)
 
 
 def test_mage_is_close_to_the_scores_of_iglus_authors(shared):

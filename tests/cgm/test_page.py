@@ -7,9 +7,18 @@ import pytest
 import diatlas
 from dashboard.shell import create_app
 from diatlas.settings import Settings
+from tests.cgm.test_devices import nightscout, write
 from tests.cgm.traces import planted
 
 SETTINGS = {"cgm.resamples": 10, "cgm.starts": 10, "cgm.k": 3}
+
+
+def downloads(home):
+    client = create_app(Settings(home=home, token="a-token-for-tests")).server.test_client()
+    client.get("/?token=a-token-for-tests")
+    return lambda card, query="": pd.read_csv(
+        io.BytesIO(client.get(f"/numbers/glucose/{card}.csv?{query}").data)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -29,13 +38,11 @@ def site(tmp_path_factory):
     for name, frame in tables.items():
         frame.to_csv(folder / f"data/{name}.csv", index=False)
     diatlas.fit(folder / "data", "run", only="cgm", set=SETTINGS, home=folder / "home")
-    client = create_app(Settings(home=folder / "home", token="a-token-for-tests")).server.test_client()
-    client.get("/?token=a-token-for-tests")
-
-    def numbers(card, query=""):
-        return pd.read_csv(io.BytesIO(client.get(f"/numbers/glucose/{card}.csv?{query}").data))
-
-    return numbers, table.assign(truth=np.repeat(truth, len(table) // 60)), hba1c[truth < 6]
+    return (
+        downloads(folder / "home"),
+        table.assign(truth=np.repeat(truth, len(table) // 60)),
+        hba1c[truth < 6],
+    )
 
 
 def test_the_curves_are_the_percentiles_of_the_readings(site):
@@ -73,3 +80,19 @@ def test_one_person_has_their_own_readings(site):
     assert numbers("own-metrics", "show=person").set_index("measure")["value"]["sd"] == pytest.approx(
         own.std()
     )
+
+
+def test_a_withheld_share_of_women_cannot_be_had_by_subtraction(site):
+    women = site[0]("table-2", "subtypes=4").query("measure == 'patient.women'")
+    assert len(women) > 2
+    assert women["value"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "readings"),
+    [("cgm.csv", "id,time,gl\na,2020-01-01 10:00,100\n", 1), ("entries.json", nightscout(), 48)],
+    ids=["one reading", "no time zone"],
+)
+def test_someone_who_is_not_eligible_still_has_a_page(tmp_path, name, content, readings):
+    diatlas.fit(write(tmp_path / "data", {name: content}), "run", only="cgm", home=tmp_path / "home")
+    assert len(downloads(tmp_path / "home")("daily-traces")) == readings

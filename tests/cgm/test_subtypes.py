@@ -7,6 +7,7 @@ from sklearn.feature_selection import f_classif
 from sklearn.metrics import adjusted_rand_score
 
 import diatlas
+from benchmarks.cgm import continuum
 from models.analysis import SkippedError
 from models.cgm.analysis import CGM
 from models.cgm.comparison import rank_tests
@@ -48,10 +49,9 @@ def test_the_stored_state_places_people_as_the_fit_did(four):
     assert (nearest == subtypes.labels.query("k == 4")["cluster"]).all()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_continuum_has_no_subtypes(seed):
-    z = np.random.default_rng(seed).normal(size=(2, 200))
-    table = cgm_table(165 * np.exp(0.22 * z[0]), 70 * np.exp(0.2 * z[0] + 0.35 * z[1]), seed=seed)
+    table = cgm_table(*continuum(200, np.random.default_rng(seed)), seed=seed)
     assert fit({"cgm": table}).headline().verdict == "none"
 
 

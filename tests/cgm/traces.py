@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from benchmarks.cgm import long_table
 from models.cgm.analysis import CGM
 from models.cgm.metrics import measure
 from models.cgm.traces import Traces
 from records.reading import records_from_frames
-from records.synthetic.sensors import draw_traces
 
 START = pd.Timestamp("2020-03-01")
 
@@ -25,16 +25,8 @@ def trace(glucose, step=5, minutes=None, **columns):
 
 
 def cgm_table(mean, rise, days=3, seed=0):
-    glucose, _ = draw_traces(np.asarray(mean), np.asarray(rise), days, 15, np.random.default_rng(seed))
-    people, readings = glucose.shape
-    return pd.DataFrame(
-        {
-            "patient_id": np.repeat([f"p{number:03}" for number in range(people)], readings),
-            "time": np.tile(pd.date_range(START, periods=readings, freq="15min"), people),
-            "glucose": glucose.ravel().clip(40, 400),
-            "unit": "mg/dL",
-        }
-    )
+    table = long_table(np.asarray(mean), np.asarray(rise), days, 15, np.random.default_rng(seed))
+    return table.set_axis(["patient_id", "time", "glucose"], axis=1).assign(unit="mg/dL")
 
 
 def planted(patterns, people, seed=0):

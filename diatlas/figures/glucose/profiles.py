@@ -97,13 +97,14 @@ def side_by_side(summary: Summary, names: Mapping[str, str], *, si: bool) -> Fig
     count, unit = len(names), glucose_unit(si=si)
     columns = count if count <= 4 else 3 if count in (5, 6, 9) else 4
     lines, traces, shapes, notes, axes = -(-count // columns), [], [], [], {}
-    height, gap = 390 if lines == 1 else 300 * lines, 0.02
+    height, gap = 390 if lines == 1 else 320 * lines, 0.02
+    stride = (1 + 48 / height) / lines  # the last line has its hours in the margin
     for at, (cluster, name) in enumerate(names.items()):
         rows, colour = summary.table[summary.table["cluster"] == cluster], colour_of(cluster)
         (line, column), n = divmod(at, columns), str(at + 1) * bool(at)
-        left, top = column * (1 + gap) / columns, 1 - line / lines - 62 / height
+        left, top = column * (1 + gap) / columns, 1 - line * stride - 62 / height
         across = [left, min(left + (1 + gap) / columns - gap, 1)]
-        upward = [max(1 - (line + 1) / lines + 44 / height * (line < lines - 1), 0), top]
+        upward = [max(1 - (line + 1) * stride + 48 / height, 0), top]
         axes[f"xaxis{n}"] = _clock(6, domain=across, anchor=f"y{n}", tickangle=0) | {
             "ticktext": ["", "06:00", "12:00", "18:00", ""]
         }

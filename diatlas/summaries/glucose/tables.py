@@ -9,7 +9,7 @@ import pandas as pd
 from diatlas.summaries.glucose.wearers import Subtyping
 from diatlas.summaries.measures import Measure
 from diatlas.summaries.population import letter
-from diatlas.summaries.privacy import EVERYONE, Summary, is_small, protect
+from diatlas.summaries.privacy import EVERYONE, GIVES_AWAY, Summary, is_small, protect
 from models.analysis import Array
 from models.cgm.comparison import rank_tests
 from models.cgm.definitions import CONSENSUS, FEATURES, RANGES, with_limits
@@ -93,7 +93,12 @@ def phenotypes(subtyping: Subtyping) -> Summary:
                 for other in subtyping.drawn
             }
             rows.append(row | {"p": overall} | {f"p_adjusted_{letter(o)}": p for o, p in others.items()})
-    return _protected(rows, limit)
+    table = _protected(rows, limit).table
+    # Table 1 counts the women, so one subtype's withheld share could be had by subtraction.
+    women = table["measure"] == "patient.women"
+    if (table.loc[women, "withheld"] != "").any():
+        table.loc[women, ["value", "cases"]], table.loc[women, "withheld"] = np.nan, GIVES_AWAY
+    return Summary(table, limit)
 
 
 def by_sex(subtyping: Subtyping) -> Summary:

@@ -1,0 +1,42 @@
+"""How often the `cgm` analysis finds four planted subtypes, and how often it sees subtypes in a continuum.
+
+python -m benchmarks.cgm_recovery
+"""
+
+from collections import Counter
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from benchmarks.cgm import continuum, long_table
+from models.cgm.analysis import CGM
+from records.reading import records_from_frames
+from records.synthetic.sensors import PATTERNS
+
+DAYS = 4
+
+
+def fit(mean, rise, rng):
+    records = records_from_frames({"cgm": long_table(mean, rise, DAYS, 15, rng)}).records
+    return CGM.fit(records, CGM.settings(resamples=100), lambda _: None)
+
+
+def main():
+    for people in (100, 300):
+        smooth, found, agreement = Counter(), Counter(), []
+        for seed in range(100, 120):
+            rng = np.random.default_rng(seed)
+            smooth[fit(*continuum(people, rng), rng).headline().verdict] += 1
+            if seed % 2:
+                truth = rng.integers(len(PATTERNS), size=people)
+                typical = PATTERNS[["mean", "rise"]].to_numpy()[truth].T
+                result = fit(*typical * rng.lognormal(0, [[0.06], [0.12]], (2, people)), rng)
+                found[result.design.k, result.headline().verdict] += 1
+                agreement.append(adjusted_rand_score(truth, result.exports()["cgm_patients"]["cluster"]))
+        print(
+            f"{people} people: continuum {dict(smooth)}; planted {dict(found)}, ARI {np.mean(agreement):.2f}"
+        )
+
+
+if __name__ == "__main__":
+    main()
