@@ -1,16 +1,15 @@
 """Chooses the number of clusters, and gives each candidate its verdict."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from sklearn.metrics import euclidean_distances, silhouette_score
 
 from models.clustering.trust import STABLE, judge
 from models.trajectories.clustering import Clustering
-from models.trajectories.result import ENOUGH_STRUCTURE
+from models.trajectories.result import KRule
 
 SILHOUETTE_PATIENTS = 2_000
+MOST_OF_THE_GAIN = 0.85
 
 
 def _silhouettes(clustering: Clustering, seed: int) -> list[float]:
@@ -23,14 +22,14 @@ def _silhouettes(clustering: Clustering, seed: int) -> list[float]:
 
 
 def candidate_table(clustering: Clustering, seed: int) -> pd.DataFrame:
-    """`TrajectoryResult.candidates`."""
+    """`TrajectoryResult.candidates`, before they are scored."""
     (gap, gain), (null_gaps, null_gains) = clustering.structure, clustering.null.transpose(1, 2, 0)
     jaccard = [found.mean() for found in clustering.jaccard.values()]
     verdicts = [judge(*row) for row in zip(gap, null_gaps, jaccard, strict=True)]
     return pd.DataFrame(
         {
             "k": list(clustering.labels),
-            "score": gain - null_gains.max(axis=1),
+            "gain": gain - null_gains.max(axis=1),
             "silhouette": _silhouettes(clustering, seed),
             "separation": gap,
             "null_low": null_gaps.min(axis=1),
@@ -44,17 +43,20 @@ def candidate_table(clustering: Clustering, seed: int) -> pd.DataFrame:
     )
 
 
-def _fewest(candidates: pd.DataFrame) -> "pd.Series[Any]":
-    enough = candidates["score"] >= ENOUGH_STRUCTURE * candidates["score"].max()
-    return candidates.iloc[int(enough.argmax())]
+def score_candidates(candidates: pd.DataFrame) -> tuple[pd.DataFrame, KRule]:
+    """Adds `score` and `considered`.
 
-
-def choose_k(candidates: pd.DataFrame) -> tuple[int, "pd.Series[bool]"]:
-    """The fewest clusters that capture most of the best score, and which candidates were considered.
-
-    More would only subdivide a real group. A skewed continuum scores better the finer it is sliced, so there
-    only stable slices count. Where no score is positive, the fewest of all are chosen.
+    Whether there are groups is asked at a k that the gaps had no say in, or the luckiest of many gaps would
+    pass for evidence. The gain alone would subdivide a real group, and slice a skewed continuum ever finer.
     """
-    jaccard, continuum = candidates["jaccard"], _fewest(candidates)["verdict"] == "none"
-    considered = jaccard >= (min(STABLE, jaccard.max()) if continuum else 0)
-    return int(_fewest(candidates[considered])["k"]), considered
+    gain, jaccard, separate = candidates["gain"], candidates["jaccard"], candidates["verdict"] != "none"
+    if gain.max() > 0 and separate[(gain >= MOST_OF_THE_GAIN * gain.max()).idxmax()]:
+        return candidates.assign(
+            score=gain * candidates["separation"] * jaccard, considered=separate
+        ), "groups"
+    return candidates.assign(score=gain, considered=jaccard >= min(STABLE, jaccard.max())), "continuum"
+
+
+def best_k(candidates: pd.DataFrame) -> int:
+    considered = candidates[candidates["considered"]]
+    return int(considered["k"].to_numpy()[considered["score"].argmax()])

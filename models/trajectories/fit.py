@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from models.analysis import Array, Progress, State, Update
 from models.estimator import nest
 from models.neighbour_map import NeighbourMap
-from models.trajectories.choice import candidate_table, choose_k
+from models.trajectories.choice import best_k, candidate_table, score_candidates
 from models.trajectories.clustering import Clustering, cluster_stratum
 from models.trajectories.cohort import FEWEST_PATIENTS, Cohort, select_cohort
 from models.trajectories.evidence.assess import assess
@@ -140,14 +140,13 @@ def _fit(
     progress(Update("Weighing the evidence", 0.85))
     chart = pool.submit(_draw_map, strata, embeddings, settings.seed)
     described = pool.submit(_cluster_tables, panel, clustering, settings, records.vocabulary)
-    candidates = candidate_table(clustering, settings.seed)
-    k, candidates["considered"] = choose_k(candidates)
+    candidates, rule = score_candidates(candidate_table(clustering, settings.seed))
     if scores is not None:
-        k = int(scores.index[scores.argmax()])
-        candidates = candidates.assign(score=candidates["k"].map(scores), considered=True)
+        candidates, rule = candidates.assign(score=candidates["k"].map(scores), considered=True), "search"
     design = Design(
-        k=settings.k or k,
-        suggested_k=k,
+        k=settings.k or best_k(candidates),
+        suggested_k=best_k(candidates),
+        k_rule=rule,
         k_fixed=settings.k is not None,
         algorithm=" and ".join(dict.fromkeys(stratum.settings.algorithm for stratum in strata)),
         time_zero=cohort.time_zero,

@@ -16,6 +16,8 @@ from records.vocabulary.terms import Vocabulary
 NOTABLE = 0.3
 # In standard deviations of the variable. Where courses differ by less, their differences name nothing.
 PERCEPTIBLE = 0.02
+MOVING = 0.07  # a curve's root mean square; as a trend, a fifth of a standard deviation from end to end
+FEW, MOST = 0.2, 0.6
 MOST_TRAITS = 6
 LONGEST_NAME = 44
 # Above and below everyone else.
@@ -49,8 +51,11 @@ def describe(series: Series, features: Features, discrete: tuple[bool, ...]) -> 
             for aspect, value in [("variability", swing), *zip(("slope", "bend"), shapes.T, strict=False)]:
                 if value.std() >= PERCEPTIBLE and (aspect == "slope" or not discrete[column]):
                     yield (name, aspect), np.where(measures >= 3, value, np.nan)
+        flags = series.flags_since_entry
         for column, name in enumerate(features.conditions + features.drugs):
-            yield (name, "share"), series.flags[:, :, column].max(axis=1)
+            ever = flags[:, :, column].max(axis=1)
+            yield (name, "share"), ever
+            yield (name, "new"), ever & ~flags[:, 0, column]
 
     found = dict(aspects())
     return Descriptors(list(found), np.column_stack(list(found.values())).astype(np.float32))
@@ -73,26 +78,34 @@ def _in_a_sentence(label: str) -> str:
     return label[:1].lower() + label[1:] if word[1:].islower() else label
 
 
-def _phrase(aspect: str, difference: float, own: float, *, drug: bool) -> str | None:
-    """Wording that is true of the cluster itself (`own` is its mean), and not only against the others."""
-    if aspect == "share":
-        often = (
-            ("" if own >= 0.6 else "more often ")
-            if difference > 0
-            else "rarely "
-            if own <= 0.2
-            else "less often "
-        )
-        return often + ("on {}" if drug else "{}")
-    if aspect in ("slope", "bend") and own * np.sign(difference) < NOTABLE:
-        return "stable {}" if aspect == "slope" and abs(own) < NOTABLE else None
-    return PHRASES[aspect][int(difference < 0)]
+def _flag_phrase(aspect: str, higher: bool, share: float, drug: bool) -> str | None:
+    if aspect == "new":
+        return ("starting {}" if drug else "new {}") if higher and share >= MOST else None
+    if higher:
+        return ("" if share >= MOST else "more often ") + ("on {}" if drug else "{}")
+    if share <= FEW:
+        return "rarely on {}" if drug else "mostly without {}"
+    return "less often on {}" if drug else "less often {}"
+
+
+def _phrase(
+    feature: str, aspect: str, higher: bool, own: dict[str, float], vocabulary: Vocabulary
+) -> str | None:
+    """Wording that is true of the cluster itself, whose means are `own`, and not only against the others."""
+    if aspect in ("share", "new"):
+        return _flag_phrase(aspect, higher, own[aspect], feature in vocabulary.drug_classes)
+    if aspect in ("slope", "bend") and (own[aspect] if higher else -own[aspect]) < MOVING:
+        return "stable {}" if aspect == "slope" and abs(own[aspect]) < MOVING else None
+    if aspect == "bend" and abs(own["bend"]) < abs(own.get("slope", 0)):
+        return None  # a trend that sets in or levels off does not turn back
+    if aspect == "level" and vocabulary.variables[feature].kind == "binary":
+        return "more often {}" if higher else "less often {}"
+    return PHRASES[aspect][not higher]
 
 
 def find_traits(descriptors: Descriptors, labels: Array, k: int, vocabulary: Vocabulary) -> pd.DataFrame:
     """Each cluster's strongest traits, at most one a feature."""
     means, differences = _means_and_differences(descriptors.values, labels, k)
-    spread = np.nan_to_num(descriptors.values).std(axis=0)
     rows = []
     for cluster in range(k):
         traits: dict[str, tuple[str, float, str]] = {}
@@ -100,8 +113,10 @@ def find_traits(descriptors: Descriptors, labels: Array, k: int, vocabulary: Voc
             (feature, aspect), difference = descriptors.keys[key], differences[cluster, key]
             if abs(difference) < NOTABLE or len(traits) == MOST_TRAITS:
                 break
-            own = means[cluster, key] / (1 if aspect == "share" else max(spread[key], 1e-9))
-            if phrase := _phrase(aspect, difference, own, drug=feature in vocabulary.drug_classes):
+            own = {
+                a: mean for (f, a), mean in zip(descriptors.keys, means[cluster], strict=True) if f == feature
+            }
+            if phrase := _phrase(feature, aspect, bool(difference > 0), own, vocabulary):
                 label = _in_a_sentence(vocabulary.label(feature))
                 traits.setdefault(feature, (aspect, float(difference), phrase.format(label)))
         rows += [(k, cluster, feature, *trait) for feature, trait in traits.items()]

@@ -14,8 +14,9 @@ from models.analysis import Headline, State
 from models.trajectories.evidence.tables import ClinicalEvidence
 from records.settings import Section
 
-ENOUGH_STRUCTURE = 0.85
-"""The share of the best `score` that the chosen k must reach."""
+KRule = Literal["groups", "continuum", "search"]
+"""How k is scored: by gain times gap times stability; by the gain alone, among stable slices of a continuum;
+or by the silhouette in the original variables."""
 
 
 class Design(Section):
@@ -25,6 +26,7 @@ class Design(Section):
     suggested_k: int
     """What the data chose, even where the study set k."""
     k_fixed: bool
+    k_rule: KRule
     algorithm: str
     time_zero: Literal["calendar", "first_measurement", "onset"]
     start: date | None
@@ -56,15 +58,14 @@ class TrajectoryResult:
         labels: `k`, `patient_id`, `cluster`, `confidence` (0 to 1); per k, in the order of `patients`.
         clusters: `k`, `cluster`, `name`, `patients`, `jaccard` (mean over bootstrap resamples).
         traits: what sets a cluster apart, strongest first: `k`, `cluster`, `feature`, `aspect` (`level`,
-            `slope`, `bend` or `variability` of a measurement; `share` of a flag), `difference`
+            `slope`, `bend` or `variability` of a measurement; `share` or `new` of a flag), `difference`
             (standardised, against everyone else), `phrase` (such as "rising HbA1c").
-        candidates: a row per k: `k`, `score` (the gain in log likelihood a patient, beyond the null's
-            highest; after a search, the silhouette in the original variables), `silhouette` (in the latent
-            space), `separation` (the statistic that the null tests), `null_low`, `null_median` and
-            `null_high` (its range among patients simulated with no groups), `jaccard` (mean over clusters),
-            `agreement` (adjusted Rand index with an independently trained encoder), `verdict`, `reason` (the
-            verdict's grounds, in a sentence),
-            `considered` (false where k was ruled out as an unstable slicing of a continuum).
+        candidates: a row per k: `k`, `gain` (in log likelihood a patient, beyond the null's highest),
+            `silhouette` (in the latent space), `separation` (the gap between clusters), `null_low`,
+            `null_median` and `null_high` (its range among patients simulated with no groups), `jaccard` (mean
+            over clusters), `agreement` (adjusted Rand index with an independently trained encoder),
+            `verdict`, `reason` (its grounds, in a sentence), `score` and `considered` (the suggested k has
+            the highest score of those considered).
         imputation: error on hidden values, in canonical units: `variable`, `hidden` (count), `model_error`
             and `carried_error` (root mean square; the second carries the last value forward).
         losses: `stratum`, `step`, `training`, `validation`.

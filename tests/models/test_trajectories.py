@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 from benchmarks.planted import plant
 from models.trajectories.analysis import TRAJECTORIES
-from models.trajectories.choice import choose_k
+from models.trajectories.choice import best_k, score_candidates
 from models.trajectories.settings import PAPER, TrajectorySettings
 from records.reading import records_from_frames
 
@@ -102,12 +102,23 @@ def test_a_bare_table_of_few_patients_is_enough(variables):
     assert np.isfinite(result.candidates.select_dtypes("number")).all(axis=None)
 
 
-@pytest.mark.parametrize(("verdict", "expected"), [("distinct", 4), ("none", 3)])
-def test_k_is_the_fewest_that_capture_the_structure_and_stable_in_a_continuum(verdict, expected):
-    candidates = pd.DataFrame(
-        {"k": [2, 3, 4, 5], "score": [0.2, 0.6, 0.9, 1], "jaccard": [0.9, 0.8, 0.7, 0.5]}
-    )
-    assert choose_k(candidates.assign(verdict=verdict))[0] == expected
+@pytest.mark.parametrize(
+    ("gaps", "expected"),
+    [
+        ([0.5, 0.6, 0.3, 0.2], (3, "groups")),  # a fourth cluster only subdivides a group
+        ([0, 0, 0, 0], (3, "continuum")),  # finer slices are unstable
+        ([0.1, 0, 0, 0.1], (3, "continuum")),  # lucky gaps are not picked out
+    ],
+)
+def test_the_choice_of_k(gaps, expected):
+    table = {
+        "k": [2, 3, 4, 5],
+        "gain": [0.2, 0.6, 0.9, 1],
+        "jaccard": [0.9, 0.8, 0.7, 0.5],
+        "separation": gaps,
+    }
+    scored, rule = score_candidates(pd.DataFrame(table).assign(verdict=np.where(gaps, "weak", "none")))
+    assert (best_k(scored), rule) == expected
 
 
 @pytest.mark.parametrize("who", ["women", "dying"])
