@@ -27,9 +27,9 @@ def render(view: View) -> Sheet:
     measure = None if colour in _MODEL else population.measures[colour]
     points = map_points(selection, measure)
     if measure:
-        binary = measure.statistic == "share"
-        title = titled(measure.label, "" if binary else measure.unit(si=selection.si).symbol)
-        drawing = map_figure(points, selection.titles, "value", title, binary=binary)
+        unit = "" if measure.statistic == "share" else measure.unit(si=selection.si).symbol
+        title = titled(measure.label, unit)
+        drawing = map_figure(points, selection.titles, "value", title, statistic=measure.statistic)
     else:
         title = _MODEL[colour]
         drawing = map_figure(
@@ -71,7 +71,9 @@ def finding(selection: Selection, measure: Measure, summary: Summary) -> str:
     values = [_value(selection, measure, row) for row in ranked]
     overall = _value(selection, measure, everyone)
     if measure.name == "patient.firm" and selection.partition.verdict == "none":
-        return f"These {selection.patients:,} patients lie on a continuum, with no natural borders."
+        if selection.continuum:
+            return f"These {selection.patients:,} patients lie on a continuum, with no natural borders."
+        return f"The borders between these {selection.k} clusters follow no gaps among the patients."
     if measure.name == "patient.firm":
         return f"{overall} of these patients sit firmly in one cluster, rather than between two."
     what = subject(measure, measure.statistic)

@@ -18,6 +18,8 @@ from diatlas.figures.style import (
     end_tags,
     figure,
     label,
+    log_ticks,
+    needs_log,
     translucent,
 )
 from diatlas.summaries.privacy import Summary, withheld_ranges
@@ -28,6 +30,7 @@ _PLOT_HEIGHT = 380
 _COUNT_HEIGHT = 21
 _PANEL_HEIGHT = 200
 _MOST_COUNTS = 14
+_GUTTER = 0.07  # between panels, as a share of the width: room for "100%" on a tablet
 
 
 def course_figure(
@@ -72,10 +75,10 @@ def course_figure(
     )
     counts_height = _COUNT_HEIGHT * len(clusters)
     height = _PLOT_HEIGHT + 78 + counts_height
-    span = _range(np.concatenate([low.ravel(), value.ravel(), high.ravel(), rough.ravel()]))
-    if levels:  # only the levels have ticks, so the axis must reach them
-        span = _range(np.clip([math.floor(span[0]), math.ceil(span[1])], 1, len(levels)))
-    ends = {name: line[~np.isnan(line)] for name, line in zip(clusters, np.fmax(value, rough), strict=True)}
+    up = _value_axis(first, np.concatenate([low, value, high, rough]), levels)
+    # On a log axis, Plotly takes a range and an annotation's place as logarithms.
+    heights = np.log10(value) if up.get("type") == "log" else np.fmax(value, rough)
+    ends = {name: line[~np.isnan(line)] for name, line in zip(clusters, heights, strict=True)}
     pad = max(years[-1], 0.1) * 0.035
     heading = {"xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom", "yshift": 3}
     return figure(
@@ -85,12 +88,7 @@ def course_figure(
         xaxis=_time_axis(
             time_title, range=[-pad, years[-1] + pad], tickvals=years[::every], tickformat=".3~g"
         ),
-        yaxis=axis(titled(first["label"], first["unit"]), domain=[1 - _PLOT_HEIGHT / height, 1], range=span)
-        | (
-            {"tickvals": list(range(1, len(levels) + 1)), "ticktext": list(levels)}
-            if levels
-            else {"tickformat": f",.{max(0, -math.floor(math.log10((span[1] - span[0]) / 6)))}f"}
-        ),
+        yaxis=up | {"domain": [1 - _PLOT_HEIGHT / height, 1]},
         yaxis2=axis(domain=[0, counts_height / height], range=[len(clusters) - 0.5, -0.5], visible=False),
         annotations=[
             label("Patients observed", 0, counts_height / height, xshift=-38, **heading),
@@ -98,8 +96,24 @@ def course_figure(
                 cluster_tag(name, 0, at, xref="paper", yref="y2", xshift=-28, yshift=1)
                 for at, name in enumerate(clusters)
             ),
-            *end_tags({name: line[-1] for name, line in ends.items() if len(line)}, span, _PLOT_HEIGHT),
+            *end_tags(
+                {name: line[-1] for name, line in ends.items() if len(line)}, up["range"], _PLOT_HEIGHT
+            ),
         ],
+    )
+
+
+def _value_axis(row: "pd.Series[Any]", drawn: Array, levels: Sequence[str]) -> dict[str, Any]:
+    title, span = titled(row["label"], row["unit"]), _range(drawn)
+    if levels:  # only the levels have ticks, so the axis must reach them
+        span = _range(np.clip([math.floor(span[0]), math.ceil(span[1])], 1, len(levels)))
+        return axis(title, range=span, tickvals=list(range(1, len(levels) + 1)), ticktext=list(levels))
+    low, high = np.fmin.reduce(drawn, axis=None), np.fmax.reduce(drawn, axis=None)
+    if row["statistic"] == "median" and needs_log(low, high):
+        span, ticks = _range(np.log10(drawn)), log_ticks(low, high)
+        return axis(f"{title}, log scale", type="log", range=span, tickvals=ticks, tickformat=",~g")
+    return axis(
+        title, range=span, tickformat=f",.{max(0, -math.floor(math.log10((span[1] - span[0]) / 6)))}f"
     )
 
 
@@ -119,7 +133,7 @@ def panels_figure(summary: Summary, names: Mapping[str, str], time_title: str) -
     for at, head in enumerate(heads):
         row, column = divmod(at, columns)
         suffix = str(at + 1) if at else ""
-        left, top = column / columns * 1.05, 1 - (row * _PANEL_HEIGHT + 26) / height
+        left, top = column / columns * (1 + _GUTTER), 1 - (row * _PANEL_HEIGHT + 26) / height
         x, y = f"x{suffix}", f"y{suffix}"
         for cluster, known, withheld in zip(clusters, value[at], rough[at], strict=True):
             line = _line(cluster, names[cluster], years, known, 1.75) | {
@@ -133,7 +147,7 @@ def panels_figure(summary: Summary, names: Mapping[str, str], time_title: str) -
         highest = max(_range(np.fmax(value[at], rough[at]))[1], 5)
         axes[f"xaxis{suffix}"] = _time_axis(
             time_title if at + columns >= len(heads) else "",
-            domain=[left, min(left + 1.05 / columns - 0.05, 1)],
+            domain=[left, min(left + (1 + _GUTTER) / columns - _GUTTER, 1)],
             anchor=y,
             range=[-0.02 * years[-1], 1.02 * years[-1]],
             nticks=6,
@@ -192,11 +206,15 @@ def _line(cluster: str, name: str, years: Array, values: Array, width: float) ->
 
 
 def _rough(summary: Summary, measures: int) -> Array:
-    """The middle of each withheld share's range, where the range is narrow on its measure's scale."""
+    """The middle of each withheld share's range, where that is narrow on its scale, or a majority.
+
+    Without the majorities, a chart of a condition would lack the very cluster that has it.
+    """
     low, high = (ends.reshape(measures, -1) for ends in withheld_ranges(summary))
-    known = np.fmax(summary.table["value"].to_numpy(float).reshape(measures, -1), low)
+    most = low >= 50
+    known = np.where(most, low, summary.table["value"].to_numpy(float).reshape(measures, -1))
     scale = np.nan_to_num(known).max(axis=1, keepdims=True)
-    return np.where(high - low <= scale / 4, (low + high) / 2, np.nan)
+    return np.where(most | (high - low <= scale / 4), (low + high) / 2, np.nan)
 
 
 def _dotted(cluster: str, years: Array, values: Array, rough: Array) -> list[dict[str, Any]]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from diatlas.figures.style import NEUTRAL, Figure, axis, cluster_tag, colour_of, figure
+from diatlas.figures.style import NEUTRAL, Figure, axis, cluster_tag, colour_of, figure, log_ticks, needs_log
 from diatlas.summaries.privacy import Summary
 from models.analysis import Array
 
@@ -15,7 +15,12 @@ HAS, LACKS = RAMP[2], "#8fb4d6"
 
 
 def map_figure(
-    summary: Summary, names: Mapping[str, str], colour: str | None, title: str = "", *, binary: bool = False
+    summary: Summary,
+    names: Mapping[str, str],
+    colour: str | None,
+    title: str = "",
+    *,
+    statistic: str = "mean",
 ) -> Figure:
     """Coloured by cluster, or by the column `colour` that `title` describes. `names` is by letter."""
     points = summary.table
@@ -49,17 +54,19 @@ def map_figure(
         traces.append(
             dots((codes >= 0) & ~known, "Not recorded", color=NEUTRAL, opacity=0.5, symbol="circle-open")
         )
-        if binary:
+        if statistic == "share":
             traces += [
                 dots(values == 0, "No", color=LACKS, opacity=0.55),
                 dots(values == 1, "Yes", color=HAS),
             ]
         elif known.any():
             hover = {
-                "hovertemplate": "%{fullData.name}: %{marker.color:.3~r}<extra></extra>",
+                "hovertemplate": "%{fullData.name}: %{customdata:.3~r}<extra></extra>",
+                "customdata": values[known],
                 "showlegend": False,
             }
-            traces.append(dots(known, title, **_ramp(values[known], title)) | hover)
+            ramp = _ramp(values[known], title, skewed=statistic == "median")
+            traces.append(dots(known, title, **ramp) | hover)
     tags = [
         cluster_tag(name, *place, width=20, height=20, bordercolor="#fff", borderwidth=1.5)
         for name, place in zip(members, _places(x, y, members.values()), strict=True)
@@ -79,9 +86,9 @@ def map_figure(
     )
 
 
-def _ramp(values: Array, title: str) -> dict[str, Any]:
-    low, high = np.quantile(values, [0.02, 0.98])
-    bar = {
+def _ramp(values: Array, title: str, *, skewed: bool) -> dict[str, Any]:
+    ends = np.quantile(values, [0.02, 0.98])
+    bar: dict[str, Any] = {
         "orientation": "h",
         "len": 240,
         "lenmode": "pixels",
@@ -89,6 +96,11 @@ def _ramp(values: Array, title: str) -> dict[str, Any]:
         "outlinewidth": 0,
         "nticks": 5,
     }
+    if skewed and needs_log(*ends):
+        ticks = log_ticks(*ends)
+        values, ends = np.log(values.clip(ends[0])), np.log(ends)
+        bar |= {"tickvals": np.log(ticks), "ticktext": [f"{tick:,g}" for tick in ticks], "tickangle": 0}
+    low, high = ends
     place = {"x": 0, "xanchor": "left", "y": 0, "yanchor": "bottom", "title": {"text": title, "side": "top"}}
     scale = [[at / (len(RAMP) - 1), colour] for at, colour in enumerate(RAMP)]
     return {"color": values, "cmin": low, "cmax": high, "colorscale": scale, "colorbar": bar | place}

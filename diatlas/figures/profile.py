@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from diatlas.figures.style import INK, MUTED, Figure, axis, cluster_tag, figure, label
+from diatlas.figures.style import INK, MUTED, RULE, Figure, axis, cluster_tag, figure, label
 from diatlas.summaries.measures import HEADINGS
 from diatlas.summaries.privacy import EVERYONE, Summary
 from diatlas.summaries.wording import NOTHING, estimate, number, quantity, shortened, titled
 
 STRONGEST = 1.5
 _ROW_HEIGHT = 27
+_RULE = {"color": RULE, "width": 1}
 # Translucent, so that no difference is the colour of the page in either theme.
 _SCALE = [
     [0, "rgba(56,132,200,0.72)"],
@@ -26,9 +27,8 @@ _SCALE = [
 def profile_figure(summary: Summary, decimals: Mapping[str, int], names: Mapping[str, str]) -> Figure:
     """`decimals` is by measure, and `names` by cluster letter."""
     clusters = list(dict.fromkeys(summary.table["cluster"]))
-    rows = [
-        list(cells) for _, cells in groupby(summary.table.to_dict("records"), lambda cell: cell["measure"])
-    ]
+    records = summary.table.to_dict("records")
+    rows = [list(cells) for _, cells in groupby(records, lambda cell: (cell["measure"], cell["sex"]))]
     lines: list[list[dict[Any, Any]]] = []
     annotations = []
     for role, section in groupby(rows, lambda cells: cells[0]["role"]):
@@ -66,12 +66,19 @@ def profile_figure(summary: Summary, decimals: Mapping[str, int], names: Mapping
             "ticktext": ["Lower", "Like the other clusters", "Higher"],
         },
     }
+    # A rule under each row of men keeps the pairs together.
+    rules = [
+        {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": at + 0.5, "y1": at + 0.5, "line": _RULE}
+        for at, cells in enumerate(lines)
+        if cells and cells[0]["sex"] == "men"
+    ]
     filled = [at for at, cells in enumerate(lines) if cells]
     return figure(
         [heatmap],
         height=_ROW_HEIGHT * len(lines) + 36,
         margin={"l": 120, "r": 0, "t": 0, "b": 52},
         annotations=annotations,
+        shapes=rules,
         xaxis=axis(visible=False, range=[-0.5, len(clusters) - 0.5]),
         yaxis=axis(
             range=[len(lines) - 0.5, 0.3],
@@ -88,14 +95,16 @@ def _shade(cell: Mapping[Any, Any]) -> float:
 
 
 def _row_label(cell: Mapping[Any, Any]) -> str:
-    return titled(
+    name = titled(
         shortened(cell["label"], 36) + "†" * (cell["statistic"] == "median"),
         "" if cell["statistic"] == "share" else cell["unit"],
     )
+    return {"women": f"{name}, women", "men": "men"}.get(cell["sex"], name)
 
 
 def _hover(cell: Mapping[Any, Any], text: str, names: Mapping[str, str]) -> str:
     whom = "All clusters shown" if cell["cluster"] == EVERYONE else names[cell["cluster"]]
+    whom += "" if cell["sex"] == EVERYONE else f": {cell['sex']}"
     if text == NOTHING:
         return f"{whom}\n{cell['label']}: not recorded, or withheld to protect a small group"
     value = text if cell["statistic"] == "share" else f"{cell['statistic']} {quantity(text, cell['unit'])}"

@@ -15,6 +15,7 @@ from diatlas.figures.style import (
     axis,
     figure,
     label,
+    log_ticks,
     translucent,
 )
 
@@ -67,9 +68,7 @@ def _scale(bins: pd.DataFrame) -> dict[str, Any]:
     widths, low, high = bins["high"] - bins["low"], bins["low"].min(), bins["high"].max()
     if widths.iloc[-1] <= 1.01 * widths.iloc[0]:
         return {}
-    steps = (1,) if high > 1000 * low else (1, 3) if high > 30 * low else (1, 2, 5)
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    ticks = [step * 10.0**power for power in powers for step in steps]
+    ticks = log_ticks(low, high)
     return {"type": "log", "tickvals": ticks, "ticktext": [f"{tick:,g}" for tick in ticks]}
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import html
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -47,6 +48,18 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
         "fixedrange": True,
         "ticklabelstandoff": 6,
     } | settings
+
+
+def log_ticks(low: float, high: float) -> list[float]:
+    """A few round ticks for a log scale."""
+    steps = (1,) if high > 1000 * low else (1, 3) if high > 30 * low else (1, 2, 5)
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    return [step * 10.0**power for power in powers for step in steps]
+
+
+def needs_log(low: float, high: float) -> bool:
+    """Whether a skewed variable's high values would flatten the rest."""
+    return 0 < 10 * low <= high
 
 
 def label(text: str, x: float, y: float, **settings: Any) -> dict[str, Any]:

@@ -20,21 +20,38 @@ def profile(selection: Selection, measures: Iterable[Measure]) -> Summary:
     return _summary(selection, [_compare(selection, measure, measure.overall) for measure in measures])
 
 
+def sexes(selection: Selection) -> dict[str, Array]:
+    """Who is a woman and who a man, where both are drawn."""
+    women = selection.population.measures.get("patient.women")
+    who = {sex: women.overall == code for sex, code in SEXES.items()} if women else {}
+    return who if all(among[selection.groups < selection.k].any() for among in who.values()) else {}
+
+
+def profile_by_sex(selection: Selection, measures: Iterable[Measure]) -> Summary:
+    """Protected together, so that one sex cannot be had by taking the other from everyone."""
+    groups = {EVERYONE: True, **sexes(selection)}
+    parts = [
+        _compare(selection, measure, np.where(among, measure.overall, np.nan), sex)
+        for measure in measures
+        for sex, among in groups.items()
+    ]
+    summary = _summary(selection, parts)
+    return Summary(summary.table[summary.table["sex"] != EVERYONE], summary.limit)
+
+
 def baseline(selection: Selection) -> Summary:
     """Table 1: who the patients are, also by sex, and their first measured values."""
     population = selection.population
-    women = population.measures.get("patient.women")
-    sexes = {sex: women.overall == code for sex, code in SEXES.items()} if women else {}
-    sexes = {sex: among for sex, among in sexes.items() if among[selection.groups < selection.k].any()}
+    both = sexes(selection)
     everybody = np.zeros(population.size)
     size = Measure("patients", "Patients", "patient", "count", everybody, everybody)
     parts = []
     for measure in [size, *population.with_role("patient", "measurement")]:
-        if measure is women:
+        if measure.name == "patient.women":
             continue
         parts.append(_compare(selection, measure, measure.first))
-        if measure.role == "patient" and len(sexes) > 1:
-            for sex, among in sexes.items():
+        if measure.role == "patient":
+            for sex, among in both.items():
                 parts.append(_compare(selection, measure, np.where(among, measure.first, np.nan), sex))
     return _summary(selection, parts)
 

@@ -117,6 +117,12 @@ class Selection:
     def partition(self) -> Partition:
         return self.population.partitions[self.k]
 
+    @property
+    def continuum(self) -> bool:
+        """Whether the fit itself found no groups. Another k can slice badly through groups that are real."""
+        fitted = self.population.partitions[self.population.result.design.k]
+        return self.partition.verdict == fitted.verdict == "none"
+
     @cached_property
     def filtered(self) -> Filtered:
         return Filtered(self.population.size, self.population.facets(self.k), self.filters)

@@ -56,6 +56,17 @@ def test_table_one_shows_the_numbers_that_it_downloads(visit, example_site):
     expect(page.get_by_text("There are no p-values")).to_be_visible()
 
 
+def test_the_profile_sets_women_beside_men(visit, example_site):
+    page = visit(example_site)
+    page.get_by_role("button", name="Women and men").click()
+    expect(page.locator("#figure-profile .ytick").first).to_have_text("HbA1c (%), women")
+    expect(page.locator("#figure-profile .ytick").nth(1)).to_have_text("men")
+    assert set(pd.read_csv(download(page, "profile", "CSV").path())["sex"]) == {"women", "men"}
+    page = visit(example_site, "clusters?profile=sexes&sex=male")
+    expect(page.locator("#figure-profile .ytick").first).to_have_text("HbA1c (%)")
+    expect(page.get_by_role("button", name="Women and men")).to_have_count(0)
+
+
 def test_trajectories_follows_its_controls_and_saves_captioned_images(visit, example_site):
     page = visit(example_site, "trajectories?sex=female")
     expect(page.locator("h1")).to_contain_text("HbA1c changes most in cluster C, where it rises")

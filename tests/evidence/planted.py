@@ -110,7 +110,16 @@ def plant(
     return {
         "records": records,
         "design": Design(
-            k=3, algorithm="kmeans", time_zero="calendar", start=None, steps=10, step_months=6, notes=()
+            k=3,
+            suggested_k=3,
+            k_fixed=False,
+            k_rule="groups",
+            algorithm="kmeans",
+            time_zero="calendar",
+            start=None,
+            steps=10,
+            step_months=6,
+            notes=(),
         ),
         "patients": patients,
         "features": pd.DataFrame(features, columns=["name", "role", "modelled"]),

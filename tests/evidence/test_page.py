@@ -1,4 +1,5 @@
-from dataclasses import fields
+from copy import copy
+from dataclasses import fields, replace
 from functools import cache
 
 import numpy as np
@@ -14,6 +15,7 @@ from dashboard.pages.evidence import PAGE
 from dashboard.view import View
 from diatlas.settings import read_settings
 from diatlas.summaries.population import Population, Selection
+from models.trajectories.choice import best_k, score_candidates
 from models.trajectories.evidence.assess import assess
 from models.trajectories.result import TrajectoryResult
 from records.vocabulary.terms import Unit, Variable
@@ -39,6 +41,8 @@ def population(n=1500, verdict="distinct", stable=0.9, extras=False, limit=LIMIT
     sizes = cohort["labels"].groupby(["k", "cluster"]).size().rename("patients")
     statistics = {
         "score": 1.0 * (np.array(ks) == 3),
+        "gain": 0.1,
+        "considered": True,
         "silhouette": 0.2,
         "separation": 0.3,
         "agreement": stable,
@@ -95,11 +99,74 @@ def test_answers_no_where_they_are_not():
     text, _ = render(population(verdict="none", stable=0.3, effect=0))
     for words in [
         "slices of a continuum",
+        "Not that these records show. The gap",
         "No. Of the 3 clusters, none",
         "bring no clear gain",
         "Not clearly (log-rank",
     ]:
         assert words in text
+
+
+def chosen_by_the_model(gain, jaccard=0.9, verdict="weak", fixed=None, searched=False):
+    people = copy(population(200))
+    table, rule = score_candidates(
+        people.result.candidates.assign(gain=gain, jaccard=jaccard, verdict=verdict)
+    )
+    k, rule = best_k(table), "search" if searched else rule
+    choice = {"k": fixed or k, "suggested_k": k, "k_fixed": bool(fixed), "k_rule": rule}
+    design = people.result.design.model_copy(update=choice)
+    people.result = replace(people.result, candidates=table, design=design)
+    return people
+
+
+SLICED = {"gain": [0.1, 0.4, 1], "verdict": "none"}
+
+
+@pytest.mark.parametrize(
+    ("fit", "words", "chart"),
+    [
+        ({"gain": [0, 1, 0], "verdict": ["none", "weak", "weak"]}, "3 clusters, which best", "No clear gaps"),
+        ({"gain": [0.2, 0.9, 1]}, "That is the most tried", "times gap and stability"),
+        (
+            SLICED | {"jaccard": [0.9, 0.8, 0.5]},
+            "3, which fits best among the stable numbers (2 and 3)",
+            "Unstable",
+        ),
+        (SLICED | {"jaccard": [0.9, 0.6, 0.5]}, "2, the only number that is stable", "over no groups"),
+        (SLICED | {"jaccard": [0.5, 0.6, 0.5]}, "3: no number is stable", "Unstable"),
+        ({"gain": [0, 1, 0], "fixed": 4}, "set 4 clusters. The data suggest 3", "Suggested"),
+        (
+            {"gain": [0, 1, 0], "searched": True},
+            "The search favours 3 clusters",
+            "Silhouette in the original",
+        ),
+    ],
+)
+def test_the_choice_of_k_is_explained_as_it_was_made(fit, words, chart):
+    people = chosen_by_the_model(**fit)
+    text, tables = render(people)
+    scores, design = tables["choice-of-k"], people.result.design
+    assert words in text
+    assert chart in text
+    assert ("You are looking at 3." in text) == (design.k != 3)
+    assert scores["k"][scores["suggested"]].item() == design.suggested_k
+
+
+def test_two_silhouettes_near_zero_have_no_winner():
+    people = copy(population())
+    widths = people.result.evidence.silhouettes
+    widths = widths.assign(silhouette=np.where(widths["method"] == "trajectories", -0.01, -0.05))
+    people.result = replace(people.result, evidence=replace(people.result.evidence, silhouettes=widths))
+    assert "neither these clusters nor those of first values stand apart" in render(people)[0]
+
+
+def test_a_cluster_that_gathers_the_newly_diagnosed_is_named():
+    people = copy(population())
+    assert "newly diagnosed gather" not in render(people)[0]
+    recorded = people.result.evidence.follow_up.copy()
+    recorded.loc[recorded["cluster"] == 1, "newly_diagnosed"] = 0.4
+    people.result = replace(people.result, evidence=replace(people.result.evidence, follow_up=recorded))
+    assert "The newly diagnosed gather in B, where they are 40%." in render(people)[0]
 
 
 def test_records_that_end_with_the_window_say_so():

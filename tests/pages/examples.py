@@ -95,6 +95,9 @@ def example(
     tables = {
         "design": Design(
             k=ks[1],
+            suggested_k=ks[1],
+            k_fixed=False,
+            k_rule="groups",
             algorithm="kmeans",
             time_zero="calendar",
             start=date(2013, 1, 1),

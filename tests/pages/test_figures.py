@@ -113,3 +113,31 @@ def test_a_withheld_share_is_dotted_only_where_its_range_is_narrow_on_the_scale(
     traces = panels_figure(summary, {"A": "A", "B": "B"}, "Years")["data"]
     found = [decoded(trace["y"]).tolist() for trace in traces if "dash" in trace["line"]]
     assert found == ([[dotted, dotted]] if dotted else [])
+
+
+def test_the_cluster_in_which_nearly_everyone_has_a_condition_is_on_its_chart():
+    columns = {"label": "CKD", "cluster": list("AABB"), "years": [0, 1, 0, 1]}
+    counts = {"patients": [400, 400, 20, 20], "cases": [12, 12, 19, 19], "value": [3, 3, 95, 95]}
+    drawn = panels_figure(protect(pd.DataFrame(columns | counts), 7, keys=columns), {"A": "A", "B": "B"}, "")
+    assert [decoded(trace["y"]).tolist() for trace in drawn["data"] if "dash" in trace["line"]] == [[80, 80]]
+    assert drawn["layout"]["yaxis"]["range"][1] > 80
+
+
+def test_a_variable_that_spans_orders_of_magnitude_gets_log_scales():
+    result, people = example()
+    result.panel["triglycerides"] = (result.panel["triglycerides"] / 150) ** 5
+    selection = select((result, people))
+    measure = selection.population.measures["triglycerides"]
+    summary = courses(selection, [measure], "study", median=True)
+    layout = course_figure(summary, selection.titles, "Years", 1)["layout"]
+    low, high = layout["yaxis"]["range"]
+    assert layout["yaxis"]["type"] == "log"
+    assert 10**low < summary.table["low"].min() < summary.table["high"].max() < 10**high
+    assert all(low < note["y"] < high for note in layout["annotations"] if note["x"] == 1)
+    dots = map_figure(map_points(selection, measure), selection.titles, "value", statistic="median")["data"][
+        -1
+    ]
+    marker = dots["marker"]
+    middle = (np.median(decoded(marker["color"])) - marker["cmin"]) / (marker["cmax"] - marker["cmin"])
+    assert 0.25 < middle < 0.75
+    assert np.median(decoded(dots["customdata"])) == pytest.approx(np.nanmedian(measure.overall), rel=1e-3)

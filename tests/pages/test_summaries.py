@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from diatlas.summaries.comparison import baseline, profile
+from dashboard.pages.clusters import finding
+from diatlas.summaries.comparison import baseline, profile, profile_by_sex, sexes
 from diatlas.summaries.courses import changes, courses
 from diatlas.summaries.facets import Levels, Span, column_facets
 from diatlas.summaries.latent import map_points
@@ -224,3 +225,33 @@ def test_a_declared_variable_is_shown_to_three_figures():
         for values in np.array([[1200.0], [35.0], [0.4]])
     ]
     assert decimals == [0, 1, 2]
+
+
+def test_the_profile_by_sex_compares_each_sex_with_itself():
+    selection = select(MADE, limit=0)
+    apart = profile_by_sex(selection, [selection.population.measures["hba1c"]])
+    means = measured("hba1c").groupby("patient_id")["hba1c"].mean()
+    for sex, code in {"women": "female", "men": "male"}.items():
+        own, found = means[PATIENTS["sex"] == code], apart.table[apart.table["sex"] == sex][:3]
+        np.testing.assert_allclose(found["value"], own.groupby(PATIENTS["cluster"]).mean())
+        np.testing.assert_allclose(found["difference"], [difference(own, cluster) for cluster in "ABC"])
+    assert not sexes(select(MADE, {"sex": ["male"]}))
+
+
+def test_one_sex_withheld_from_the_profile_withholds_the_other():
+    result, people = example()
+    men = result.patients["sex"] == "male"
+    third = result.labels.query("k == 3")["cluster"].to_numpy() == 2
+    result.patients.loc[np.flatnonzero(men & third)[3:], "sex"] = "female"
+    selection = select((result, people))
+    table = profile_by_sex(selection, [selection.population.measures["hba1c"]]).table
+    assert table.query("cluster == 'C'")["value"].isna().tolist() == [True, True]
+
+
+def test_a_poor_cut_through_real_groups_is_not_called_a_continuum():
+    result, people = example()
+    result.candidates.loc[result.candidates["k"] == 2, "verdict"] = "none"
+    poor, nothing = select((result, people), k=2), select(example(verdict="none"), k=2)
+    summary = profile(poor, [poor.population.measures["hba1c"]])
+    assert "the fit's own 3 clusters have more support" in finding(poor, summary)
+    assert "form a continuum" in finding(nothing, summary)

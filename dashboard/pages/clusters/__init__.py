@@ -1,6 +1,6 @@
 """Clusters: who each group is."""
 
-from dashboard.controls import link, verdict_label
+from dashboard.controls import link, switch, verdict_label
 from dashboard.markup import tag
 from dashboard.page import Card, Page, Sheet
 from dashboard.pages.clusters.portraits import portraits
@@ -8,11 +8,13 @@ from dashboard.pages.clusters.table_one import table_one
 from dashboard.tables import attrition_table
 from dashboard.view import View
 from diatlas.figures.profile import profile_figure
-from diatlas.summaries.comparison import profile
+from diatlas.summaries.comparison import profile, profile_by_sex, sexes
 from diatlas.summaries.population import Selection
 from diatlas.summaries.privacy import Summary, protect_attrition
 from diatlas.summaries.wording import in_sentence, listed
 from models.trajectories.analysis import TRAJECTORIES
+
+_WHOM = {"everyone": "Everyone", "sexes": "Women and men"}
 
 
 def render(view: View) -> Sheet:
@@ -24,7 +26,7 @@ def render(view: View) -> Sheet:
     evidence = link(view.link("evidence"), "See the evidence")
     return Sheet(
         finding(selection, summary),
-        [portraits(view, summary), _profile(selection, summary), table_one(view), _included(selection)],
+        [portraits(view, summary), _profile(view, summary), table_one(view), _included(selection)],
         lead=tag("p.lead", verdict_label(partition.verdict), tag("span", partition.reason, " ", evidence)),
     )
 
@@ -41,13 +43,23 @@ def finding(selection: Selection, summary: Summary) -> str:
     if selection.filters:
         return f"The {shown} shown fall into {len(selection.clusters)} clusters{differ}."
     everyone = f"{selection.population.size:,} patients"
-    if selection.partition.verdict == "none":
+    if selection.continuum:
         return f"{everyone} form a continuum, cut here into {k} slices."
+    if selection.partition.verdict == "none":
+        fitted = selection.population.result.design.k
+        return f"{everyone} are cut here into {k} slices; the fit's own {fitted} clusters have more support."
     return f"{everyone} fall into {k} {'loose ' * (selection.partition.verdict == 'weak')}clusters{differ}."
 
 
-def _profile(selection: Selection, summary: Summary) -> Card:
-    summary = Summary(summary.table[summary.table["role"] != "patient"].drop(columns="sex"), summary.limit)
+def _profile(view: View, summary: Summary) -> Card:
+    selection = view.selection
+    options = _WHOM if sexes(selection) else {"everyone": ""}
+    whom = view.choice("profile", options)
+    if whom == "sexes":
+        summary = profile_by_sex(
+            selection, selection.population.with_role("measurement", "condition", "drug")
+        )
+    summary = Summary(summary.table[summary.table["role"] != "patient"], summary.limit)
     skewed = bool((summary.table["statistic"] == "median").any())
     decimals = {name: selection.decimals(name) for name in selection.population.measures}
     return Card(
@@ -60,11 +72,12 @@ def _profile(selection: Selection, summary: Summary) -> Card:
             "measured values only; the cell gives the mean of those averages, or their median for a skewed "
             "variable. A percentage is the share who had the condition, drug or finding at any time in the "
             "window. Colour is the standardised difference from the other clusters shown: red is higher and "
-            "blue lower, which is not the same as worse and better. Filter by sex to see women or men "
-            "alone."
+            "blue lower, which is not the same as worse and better. Where the sexes are shown apart, women "
+            "are compared with women and men with men."
         ),
         summary=summary,
         figure=profile_figure(summary, decimals, selection.titles),
+        controls=switch("profile", "Profile of", options, whom) if len(options) > 1 else None,
         key=True,
     )
 
@@ -94,4 +107,4 @@ def _included(selection: Selection) -> Card:
     )
 
 
-PAGE = Page("clusters", "Clusters", render, TRAJECTORIES, controls=("cells",))
+PAGE = Page("clusters", "Clusters", render, TRAJECTORIES, controls=("cells", "profile"))

@@ -74,7 +74,8 @@ def _imputation(view: View) -> Blocks:
         body=table(["Variable", "Hidden", "Imputed", "Last value carried", "Change"], rows, style="wrapped"),
         how="Some measured values were hidden, filled in as any gap would be, and compared with the truth. "
         "The simple rival repeats the patient's last value. A negative change means that the imputation "
-        "errs less.",
+        "errs less. Most hidden values lie between two others, so this says less about values filled in "
+        "before a patient's first measure, or for a variable that they never had.",
     )
 
 

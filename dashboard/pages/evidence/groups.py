@@ -5,13 +5,24 @@ from dashboard.pages.evidence.parts import Blocks, question, whole_fit
 from dashboard.view import View
 from diatlas.figures.evidence import estimates, lines
 from diatlas.figures.evidence.flow import flow_figure
-from diatlas.summaries.evidence import answers, structure
+from diatlas.summaries.evidence import answers, choice, structure
 from models.clustering.trust import STABLE
+
+_GAIN = "how much better the clusters describe the patients than they do simulated patients with no groups"
+_SCORES = {
+    "groups": f"The score multiplies the gain in fit ({_GAIN}) by the gap and the stability. The gain alone "
+    "would keep dividing a real group. Numbers with no clear gaps do not count.",
+    "continuum": f"The score is the gain in fit: {_GAIN}. A continuum can gain more the finer it is sliced, "
+    "so numbers whose clusters shift when patients are resampled do not count.",
+    "search": "The score is the best silhouette in the original variables that the search found.",
+}
 
 
 def existence(view: View) -> Blocks:
     selection, k = view.selection, view.selection.k
-    yield question("Are there groups at all?", answers.existence(selection))
+    yield question(
+        "Are there groups at all?", f"{answers.existence(selection)} {choice.explanation(selection)}"
+    )
     null = structure.candidates(selection, "separation", "null_low", "null_median", "null_high", "verdict")
     yield whole_fit(
         view,
@@ -22,24 +33,19 @@ def existence(view: View) -> Blocks:
         how="Any method returns clusters, even from a continuum. The gap is how much the crowd of patients "
         "thins out between a cluster and its nearest neighbour. The same method was run on simulated "
         "patients who have the spread and correlations of the real ones, but no groups; the grey band is "
-        "the range of their gaps. Only a line above the band is evidence of groups.",
+        "the range of their gaps. Only a line above the band is evidence of groups. Each number of "
+        "clusters is tested by itself, so among many, one may just clear the band by chance.",
     )
-    searched = bool(len(selection.population.result.search))
-    rule = (
-        "The search chooses the number whose clusters separate best in the original variables."
-        if searched
-        else "The score is how much better the clusters describe the patients than one group does, beyond "
-        "what they gain in patients with no groups. The fewest that reach the dotted line are chosen."
-    )
-    scores = structure.candidates(selection, "score", "silhouette")
+    rule, scores = selection.population.result.design.k_rule, choice.scores(selection)
     yield whole_fit(
         view,
         name="choice-of-k",
         title="The choice of the number of clusters",
         summary=scores,
-        figure=lines.choice_figure(scores.table, k, searched=searched),
-        how=f"{rule} A study file can fix the number instead. A flat top means that neighbouring numbers do "
-        "about as well. The shaded column is the number on show.",
+        figure=lines.choice_figure(scores.table, k, rule),
+        how=f"{_SCORES[rule]} The ring marks the highest score that counts, and the shaded column the number "
+        "on show. A flat top means that neighbouring numbers do about as well. A study file can set the "
+        "number instead.",
     )
     flow = structure.flow(selection)
     if flow.table["patients"].notna().any():

@@ -86,9 +86,7 @@ def prognosis(view: View) -> Blocks:
     endpoint = evidence.endpoints.set_index("outcome").loc[chosen]
     controls = picker("outcome", "Outcome", {"": labels}, chosen) if len(labels) > 1 else None
     if reason := str(endpoint["reason"]):
-        yield question(
-            words, f"These records cannot say. {reason}", controls if len(evidence.outcomes) else None
-        )
+        yield question(words, f"We cannot say. {reason}", controls if len(evidence.outcomes) else None)
         return
     curves = outcomes.curves(selection, chosen)
     yield question(words, answers.prognosis(selection, chosen, curves), controls)

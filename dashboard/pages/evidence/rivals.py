@@ -32,7 +32,7 @@ def simplicity(view: View) -> Blocks:
     sampled = f", {methods.probes:,} of them sampled" if most > methods.probes else ""
     yield whole_fit(
         view,
-        f"Up to {most:,.0f} patients an interval{sampled}",
+        f"Up to {most:,.0f} patients an interval with {keys}{sampled}",
         name="silhouettes",
         title="Separation in the original variables",
         summary=widths,

@@ -7,9 +7,14 @@ import pandas as pd
 
 from diatlas.figures.style import NEUTRAL, RULE, Figure, axis, figure, translucent
 from diatlas.summaries.evidence.structure import METHODS
-from models.trajectories.result import ENOUGH_STRUCTURE
+from models.trajectories.result import KRule
 
 HEIGHT = 300
+_SCORES = {
+    "groups": "Gain in fit, times gap and stability",
+    "continuum": "Gain in fit over no groups",
+    "search": "Silhouette in the original variables",
+}
 # These lines are no clusters, so they keep clear of the first clusters' colours.
 OURS, RIVAL = "#7562e0", NEUTRAL
 
@@ -49,14 +54,17 @@ def null_figure(table: pd.DataFrame, k: int) -> Figure:
     return along_k(traces, k, axis("Gap between clusters", rangemode="tozero"))
 
 
-def choice_figure(table: pd.DataFrame, k: int, *, searched: bool) -> Figure:
+def choice_figure(table: pd.DataFrame, k: int, rule: KRule) -> Figure:
+    def marks(rows: pd.DataFrame, name: str, **marker: Any) -> dict[str, Any]:
+        points = line(rows["k"], rows["score"], name, OURS, mode="markers")
+        return points | {"marker": marker, "hovertemplate": None, "hoverinfo": "skip"}
+
     traces = [line(table["k"], table["score"], "Score", OURS)]
-    if not searched and (best := table["score"].max()) > 0:
-        enough = [ENOUGH_STRUCTURE * best] * len(table)
-        traces.append(line(table["k"], enough, f"{ENOUGH_STRUCTURE:.0%} of the best", RIVAL, "dot", "lines"))
-    return along_k(
-        traces, k, axis("Silhouette in the original variables" if searched else "Gain in fit over the null")
-    )
+    if not table["considered"].all():
+        why = "No clear gaps" if rule == "groups" else "Unstable"
+        traces.append(marks(table[~table["considered"]], why, symbol="x", size=11, color=RIVAL))
+    traces.append(marks(table[table["suggested"]], "Suggested", symbol="circle-open", size=15, color=OURS))
+    return along_k(traces, k, axis(_SCORES[rule]))
 
 
 def agreement_figure(table: pd.DataFrame, k: int) -> Figure:

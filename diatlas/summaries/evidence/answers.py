@@ -10,6 +10,7 @@ from diatlas.summaries.wording import in_sentence, listed, number
 from models.clustering.trust import STABLE
 
 _CLEARER = 0.02  # in silhouette width
+_MORE_NEW = 0.2  # in the share newly diagnosed, over any other cluster
 _VERDICTS = {"distinct": "distinct groups", "weak": "only weakly supported", "none": "slices of a continuum"}
 
 
@@ -36,13 +37,13 @@ def finding(selection: Selection) -> str:
 def existence(selection: Selection) -> str:
     result = selection.population.result
     row = structure.at_k(result.candidates, selection).iloc[0]
-    opening = {"distinct": "Yes.", "weak": "Possibly.", "none": "No."}[selection.partition.verdict]
-    choice = "" if result.design.k == selection.k else f", not the {selection.k} shown"
+    # Groups that overlap, or a small cohort, can leave no gap to find.
+    none = "Not that these records show."
+    opening = {"distinct": "Yes.", "weak": "Possibly.", "none": none}[selection.partition.verdict]
     ours, low, high = (number(row[name], 2) for name in ("separation", "null_low", "null_high"))
     return (
         f"{opening} The gap between neighbouring clusters is {ours}, where 0 is none and 1 is empty space. "
-        f"Patients simulated with no groups give {low} to {high}. This fit has {result.design.k} "
-        f"clusters{choice}."
+        f"Patients simulated with no groups give {low} to {high}."
     )
 
 
@@ -71,34 +72,41 @@ def simplicity(selection: Selection) -> str:
         f"{opening} From {best['predictors'].lower()} alone, {best['accuracy']:.0%} of an average cluster's "
         f"patients are placed in it, against {best['chance']:.0%} by chance.",
         f"The way patients were recorded explains {amount} of the clustering.",
+        _newly_diagnosed(structure.follow_up(selection).table),
+        _silhouettes(selection),
     ]
+    return " ".join(filter(None, sentences))
+
+
+def _newly_diagnosed(table: pd.DataFrame) -> str:
+    """An average over clusters hides the one that gathers the newly diagnosed."""
+    shares = table.set_index("cluster").get("newly_diagnosed", pd.Series(dtype=float)).dropna().nlargest(2)
+    if len(shares) < 2 or shares.iloc[0] - shares.iloc[1] < _MORE_NEW:
+        return ""
+    return f"The newly diagnosed gather in {shares.index[0]}, where they are {shares.iloc[0]:.0%}."
+
+
+def _silhouettes(selection: Selection) -> str:
     widths = structure.silhouettes(selection).table.dropna(subset="silhouette")
     means = {
         method: np.average(rows["silhouette"], weights=rows["patients"])
         for method, rows in widths.groupby("method")
     }
-    if {"trajectories", "baseline"} <= set(means):
-        ours, baseline = means["trajectories"], means["baseline"]
-        how = (
-            "about as well as"
-            if abs(ours - baseline) < _CLEARER
-            else "better than"
-            if ours > baseline
-            else "less well than"
-        )
-        sentences.append(
-            f"Interval by interval, the clusters separate {how} clusters of first values "
-            f"(silhouette {number(ours, 2)} against {number(baseline, 2)})."
-        )
-    return " ".join(sentences)
+    if not {"trajectories", "baseline"} <= set(means):
+        return ""
+    ours, baseline = means["trajectories"], means["baseline"]
+    both = f"(silhouette {number(ours, 2)} against {number(baseline, 2)})"
+    if max(ours, baseline) < _CLEARER:
+        return f"Interval by interval, neither these clusters nor those of first values stand apart {both}."
+    how = "better than" if ours > baseline else "less well than"
+    how = "about as well as" if abs(ours - baseline) < _CLEARER else how
+    return f"Interval by interval, the clusters separate {how} clusters of first values {both}."
 
 
 def prediction(selection: Selection) -> str:
     alone, added = _judged(selection, "clusters"), _judged(selection, "clinical_clusters").get("better", [])
     if not alone:
-        return (
-            f"These records cannot say. {selection.population.result.evidence.endpoints['unranked'].iloc[0]}"
-        )
+        return f"We cannot say. {selection.population.result.evidence.endpoints['unranked'].iloc[0]}"
     total = sum(map(len, alone.values()))
     opening = (
         "Yes." if len(added) == total else "For some outcomes." if added else "Not that these records show."
@@ -165,7 +173,8 @@ def change(label: str, slopes: pd.DataFrame) -> str:
         number(value, slope_decimals(shown), signed=True) for value in shown["slope"].agg(["min", "max"])
     )
     direction = ", and ".join(claims) or "has no clear trend in any cluster"
-    return f"{label} {direction}. The slopes run from {low} to {high} {shown['unit'].iloc[0]}."
+    unit = shown["unit"].iloc[0]
+    return f"{label} {direction}. The slopes run from {low} to {high}{'' if unit[0] == '%' else ' '}{unit}."
 
 
 def fitting(selection: Selection) -> str:
