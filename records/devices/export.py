@@ -21,8 +21,8 @@ class Export:
     date_order: str | None = None
     utc: bool = False
 
-    def code(self) -> str:
-        """A name made from the readings alone, so that it survives renaming the file or saving it again."""
+    def code(self) -> str | None:
+        """A name made from the readings alone, which survives renaming or saving again; None with none."""
         rows = self.rows[self.rows["glucose"].notna() & self.rows[SET_ASIDE].isna()]
         time, glucose = as_text(rows["time"]), as_text(rows["glucose"])
         spelt = take_apart(arrow_texts(time))
@@ -32,6 +32,8 @@ class Export:
         tenths = np.rint(10 * np.nan_to_num(values).clip(0, 1000))
         readings = spread(minutes, time, 0) * 10_001 + spread(tenths, glucose, 0, int)
         readings = readings[spread(spelt.parts[0] >= 0, time, False) | spread(spelt.count > 0, time, False)]
+        if not len(readings):
+            return None
         return "CGM-" + hashlib.sha256(np.unique(readings).astype("<i8").tobytes()).hexdigest()[:10].upper()
 
 

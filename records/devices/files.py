@@ -55,8 +55,8 @@ def read_devices(
         id_ for raw in others if "patient_id" in raw.rows for id_ in texts_of(as_text(raw.rows["patient_id"]))
     }
     devices, raws, owners, codes = [], [], set(), set()
-    for file, place, export in _exports(files, ledger):
-        code, rows = export.code(), export.rows
+    for file, place, code, export in _exports(files, ledger):
+        rows = export.rows
         devices.append(export.device)
         codes.add(code)
         if export.utc:
@@ -84,7 +84,7 @@ def read_devices(
     return list(dict.fromkeys(devices)), raws
 
 
-def _exports(files: Sequence[DeviceFile], ledger: Ledger) -> Iterator[tuple[DeviceFile, str, Export]]:
+def _exports(files: Sequence[DeviceFile], ledger: Ledger) -> Iterator[tuple[DeviceFile, str, str, Export]]:
     empty = []
     for number, file in enumerate(files, 1):
         place = f"file {number:,} of {len(files):,} in order of name"
@@ -92,8 +92,8 @@ def _exports(files: Sequence[DeviceFile], ledger: Ledger) -> Iterator[tuple[Devi
             export = file.read()
         except InputError as error:
             raise InputError(f"Device {place} cannot be read. {error}") from None
-        if (export.rows["glucose"].notna() & export.rows["time"].notna()).any():
-            yield file, place, export
+        if code := export.code():
+            yield file, place, code, export
         else:
             empty.append(f"Device {place} ({export.device}) holds no automatic readings with times.")
     if len(empty) == len(files):

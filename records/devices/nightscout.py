@@ -41,7 +41,12 @@ def _separator(text: str) -> str | None:
     lines = [line[:200] for line in text[:_HEAD_BYTES].splitlines()[:50]]
     for mark in ",;\t|":
         for row in csv.reader(lines, delimiter=mark, skipinitialspace=True):
-            if len(row) in (4, 5) and re.search(r"\d:\d\d", row[0]) and _TREND.fullmatch(header_key(row[3])):
+            if (
+                row[3:]
+                and not any(row[5:])
+                and re.search(r"\d:\d\d", row[0])
+                and _TREND.fullmatch(header_key(row[3]))
+            ):
                 return mark
     return None
 

@@ -225,7 +225,7 @@ def test_nightscout_is_local_only_once_its_zone_is_known(tmp_path):
 
 @pytest.mark.parametrize("stamp", ["{}", "{:.5E}", '"{:,}"', "{:.1f}"])
 def test_nightscouts_csv_survives_a_spreadsheet(tmp_path, stamp):
-    rows = [f'"{t.isoformat()}Z",{stamp.format(t.value // 10**6)},{g},"Flat",phone\n' for t, g in cells()]
+    rows = [f'"{t.isoformat()}Z",{stamp.format(t.value // 10**6)},{g},"Flat",phone,\n' for t, g in cells()]
     cgm = read(tmp_path, {"entries.csv": "".join(rows[::-1])}).records.cgm
     assert cgm["time"].tolist() == TIMES.tolist()
     np.testing.assert_allclose(cgm["glucose"], 18 * MMOL)
@@ -237,8 +237,9 @@ def test_nightscouts_csv_survives_a_spreadsheet(tmp_path, stamp):
         ("json", nightscout()[:-40], "cut short"),
         ("csv", dexcom().partition("\n")[0], "no automatic readings"),
         ("csv", dexcom().replace("EGV", '"EGV', 1), "quotation mark"),
+        ("csv", libre(ENGLISH, SERIAL), "no automatic readings"),
     ],
-    ids=["cut", "empty", "quote"],
+    ids=["cut", "empty", "quote", "no times"],
 )
 def test_a_bad_export_is_refused_without_its_name(tmp_path, name, content, cause):
     with pytest.raises(InputError, match=cause) as refusal:
