@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Sequence
 
 from records.formats.columns import first_of, lookup, marked, only
-from records.formats.systems import LOCAL, coding_system
 from records.reader.cells import Column, recode
 from records.reader.table import Table
+from records.vocabulary.codes import LOCAL, system_of
 from records.vocabulary.standard import standard_vocabulary
 
 _FIELDS = ("concept_id", "concept_code", "vocabulary_id", "concept_name")
@@ -22,7 +22,7 @@ class Concepts:
             self.codes[concept], self.names[concept], self._systems[concept] = (
                 code,
                 name,
-                coding_system(vocabulary),
+                system_of(vocabulary) or LOCAL,
             )
 
         # The cleaner finds terms in names, so a concept is named after the terms that it descends from too.

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from records.formats.columns import during_stay, first_of, has_columns, lookup, marked, read_columns
-from records.formats.systems import coding_system
 from records.raw import Kind, RawTable
 from records.reader.cells import constant, recode
 from records.reader.table import Table
+from records.vocabulary.codes import system_of
 
 _EVENT = {"patient_id": "PATIENT", "name": "DESCRIPTION"}
 _SPAN = _EVENT | {"date": "START", "end_date": "STOP", "code": "CODE"}
@@ -61,7 +61,7 @@ def read_synthea(roles: dict[Table, str]) -> Iterator[RawTable]:
             columns={v: k for k, v in headers.items()}
         )
         if system:
-            rows["system"] = first_of(recode(rows.pop("SYSTEM"), coding_system), constant(system, rows.index))
+            rows["system"] = first_of(recode(rows.pop("SYSTEM"), system_of), constant(system, rows.index))
         if kind == "medications":
             rows["ongoing"] = marked("1", rows["end_date"].isna())
             rows["inpatient"] = marked("1", during_stay(rows, recode(rows.pop("ENCOUNTER"), stays)))

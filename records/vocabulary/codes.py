@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from records.vocabulary.terms import Codes, code_starts
 
@@ -17,6 +18,18 @@ SHAPES = {
     "icd9": re.compile(r"(\d{3}|V\d\d|E\d{3})(\.?\d{1,2})?"),
     "icpc": re.compile(r"[ABDFHKLNPRSTUWXYZ]\d\d(\.?\d\d)?"),
 }
+LOCAL = "local"
+_HL7 = "2168401113883"  # the OID 2.16.840.1.113883, without its dots
+_SYSTEM_NAMES = {
+    "loinc": rf"loinc|{_HL7}61$",
+    "snomed": rf"snomed|^sct$|{_HL7}696$",
+    "omop": r"^omop",
+    "icd10": rf"(icd|cim)10(?!pcs)|^10$|{_HL7}6(3|90)$",
+    "icd9": rf"icd9(?!proc)|^9$|{_HL7}6(42|103)$",
+    "icpc": r"icpc",
+    "atc": rf"^atc|atc$|{_HL7}673$",
+    "rxnorm": rf"rxnorm|{_HL7}688$",
+}
 
 
 def words_of(text: str) -> list[str]:
@@ -28,16 +41,15 @@ def name_key(text: str) -> str:
     return "".join(words_of(text))
 
 
+@lru_cache(1024)
 def system_of(text: str) -> str | None:
-    """Our name for a coding system, given by name or address; `local` for any other, and None for no name."""
-    words = words_of(
-        {"9": "icd9", "10": "icd10", "sct": "snomed"}.get(text.casefold().removesuffix(".0"), text)
-    )
-    ends = ["".join(words[at:]) for at in range(len(words))]
-    known = (
-        system for system in (*EXACT_SYSTEMS, *STEM_SYSTEMS) if any(end.startswith(system) for end in ends)
-    )
-    return next(known, None if "".join(words) in ("", "icd", "na", "null") else "local")
+    """Our name for a coding system, given by name, address or OID; and None where that says nothing.
+
+    Any other is `LOCAL`. Read codes, for one, look like ICD-10 and must never be taken for it.
+    """
+    key = name_key(text.removesuffix(".0"))
+    known = (system for system, pattern in _SYSTEM_NAMES.items() if re.search(pattern, key))
+    return next(known, None if key in ("", "icd", "na", "null") else LOCAL)
 
 
 class CodeIndex:

@@ -158,3 +158,12 @@ def test_words_in_brackets_can_make_it_another_quantity(name, variable):
 @pytest.mark.parametrize("text", ["No insulin", "Metformin allergy", "insulin-naive"])
 def test_a_drug_that_is_denied_is_not_taken(text):
     assert MATCHERS.drugs(text) == ()
+
+
+@pytest.mark.parametrize(
+    ("system", "found"),
+    [("urn:oid:2.16.840.1.113883.6.90", "type2_diabetes"), ("CIM-10", "type2_diabetes"), ("ICD10PCS", "")],
+)
+def test_plain_tables_name_a_system_as_the_standard_formats_do(read, system, found):
+    reading = read(diagnoses=events(f"a,2015-01-01,E11,{system}", more=",system"))
+    assert terms(reading.records.diagnoses, "condition") == [found]

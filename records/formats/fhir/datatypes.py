@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from records.formats.systems import LOCAL, coding_system
+from records.vocabulary.codes import LOCAL, system_of
 
 _DAYS = {
     "h": 1 / 24,
@@ -55,9 +55,7 @@ CODED = ("code", "system", "code_2", "system_2", "code_3", "system_3", "name")
 @lru_cache(4096)
 def coded(concept: Concept) -> Coded:
     """The cells of `CODED`, with standard systems before local ones."""
-    pairs = [
-        (str(each.code), each.system and coding_system(each.system)) for each in concept.coding if each.code
-    ]
+    pairs = [(str(each.code), each.system and system_of(each.system)) for each in concept.coding if each.code]
     pairs.sort(key=lambda pair: pair[1] in (LOCAL, None))
     cells: list[str | None] = [cell for pair in pairs for cell in pair] or [concept.words()]
     return (*(cells + [None] * 6)[:6], concept.words())
