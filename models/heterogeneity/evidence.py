@@ -8,7 +8,7 @@ import pandas as pd
 from models.analysis import Array
 from models.clustering.algorithms import Partitions
 from models.clustering.separation import gaps
-from models.clustering.trust import NEGLIGIBLE_GAP, bootstrap_jaccard, bootstrap_rows, judge
+from models.clustering.trust import NEGLIGIBLE_GAP, SHALLOW_GAP, bootstrap_jaccard, bootstrap_rows, judge
 from models.heterogeneity.features import Metric
 from models.heterogeneity.indices import compare_linkages, hopkins, validity
 from models.heterogeneity.null import simulate_null, smooth
@@ -19,7 +19,6 @@ from records.threads import in_threads
 SMOOTHINGS = 2
 # In the null's standard deviations. Merely beating 20 cohorts would give one visit in 21 false groups.
 MARGIN = 2.5
-NEARLY_WIDEST = 0.75
 
 
 @dataclass(frozen=True)
@@ -40,13 +39,15 @@ def weigh_evidence(
     rng = np.random.default_rng(settings.seed)
 
     def separation(cohort: pd.DataFrame, partitions: Partitions, rng: np.random.Generator) -> Array:
+        """By k, the gap of the average patient's cluster, and then the narrowest."""
         found = [gaps(smooth(present, cohort, rng), partitions) for _ in range(SMOOTHINGS)]
-        return np.asarray(np.mean([[each[k][partitions[k]].mean() for k in ks] for each in found], axis=0))
+        own = [np.mean([each[k] for each in found], axis=0)[partitions[k]] for k in ks]
+        return np.array([np.mean(own, axis=1), np.min(own, axis=1)])
 
     def by_chance(job: tuple[pd.DataFrame, np.random.Generator]) -> Array:
         cohort, rng = job
         rows = metric.transform(cohort.reindex(columns=values.columns))
-        found = separation(cohort, partition(gower, rows, settings.method, ks), rng)
+        found = separation(cohort, partition(gower, rows, settings.method, ks), rng)[0]
         return np.append(hopkins(gower, rows, rng), found)
 
     cohorts = simulate_null(present, values, settings.resamples, rng)
@@ -58,12 +59,13 @@ def weigh_evidence(
     stability = bootstrap_jaccard(
         labels, lambda some: partition(gower, rows[some], settings.method, ks), resamples
     )
-    gap, jaccard = separation(values, labels, rng), [float(stability[k].mean()) for k in ks]
+    (gap, narrowest), jaccard = separation(values, labels, rng), [float(stability[k].mean()) for k in ks]
     verdicts, reasons = zip(
         *(judge(one, null, stable, margin) for one, stable in zip(gap, jaccard, strict=True)), strict=True
     )
     candidates = validity(gower.condensed(rows), labels).assign(
         separation=gap,
+        narrowest=narrowest,
         null_low=null.min(),
         null_median=np.median(null),
         null_high=null.max(),
@@ -88,8 +90,12 @@ def weigh_evidence(
 
 
 def choose_k(candidates: pd.DataFrame) -> int:
-    """The highest silhouette. Where any cuts show groups, only those with nearly the widest gap compete,
-    since the silhouette also rewards splitting a real group by a category."""
-    if len(real := candidates[candidates["verdict"] != "none"]):
-        candidates = real[real["separation"] >= NEARLY_WIDEST * real["separation"].max()]
-    return int(candidates["k"].to_numpy()[candidates["silhouette"].fillna(-1).argmax()])
+    """The finest cut in which every cluster stands apart, or failing that the highest silhouette.
+
+    The silhouette alone would merge neighbouring groups, and reward splitting a group by a category.
+    """
+    real = candidates[candidates["verdict"] != "none"]
+    if len(apart := real[real["narrowest"] > real["null_high"].clip(lower=SHALLOW_GAP)]):
+        return int(apart["k"].max())
+    best = real if len(real) else candidates
+    return int(best["k"].to_numpy()[best["silhouette"].fillna(-1).argmax()])

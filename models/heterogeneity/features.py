@@ -23,9 +23,6 @@ PAPER_CUTS: dict[str, tuple[float, ...]] = {
     "glucose": (180,),
     "crp": (3,),
 }
-# Of what a typical number adds to the mean distance. All of a category's part lies along one split, and only
-# about half of a number's, so at equal parts Ward's tree would still follow the categories.
-CATEGORY_SHARE = 0.5
 _FURTHER = (
     Variable(name=PRESSURE, label="Mean arterial pressure", units=(Unit(symbol="mmHg", decimals=0),)),
     Variable(name="age", label="Age", units=(Unit(symbol="years"),)),
@@ -127,21 +124,17 @@ def fit_metric(features: Sequence[Feature], values: pd.DataFrame, settings: Hete
         each.model_copy(update={"floor": _floor(each, values[each.name].to_numpy())}) for each in features
     ]
     rows = Metric(features).fit(values).transform(values)
-    usual = {
-        each.name: _mean_difference(column, each.kind) for each, column in zip(features, rows.T, strict=True)
-    }
-    numbers = [
-        usual[each.name] for each in features if each.kind == "numeric" and not each.cuts and usual[each.name]
-    ]
+    columns = {each.name: column for each, column in zip(features, rows.T, strict=True)}
+    numbers = [each for each in features if each.kind == "numeric" and not each.cuts]
+    usual = [found for each in numbers if (found := _mean_difference(columns[each.name], each.kind))]
 
     def weight(feature: Feature) -> float:
-        heavy = (feature.kind != "numeric" or feature.cuts) and usual[feature.name] > 0
-        balanced = (
-            min(1, CATEGORY_SHARE * np.mean(numbers) / usual[feature.name])
-            if settings.balance and numbers and heavy
-            else 1
-        )
-        return settings.weights.get(feature.name, max(round(float(balanced), 2), 0.01))
+        balanced, own = 1.0, _mean_difference(columns[feature.name], feature.kind)
+        if settings.balance and usual and own and feature not in numbers:
+            # Equal shares of the distance would instead give each rare category a cluster of its own.
+            mismatch = own / _mean_difference(columns[feature.name], "nominal")
+            balanced = min(1, float(np.mean(usual)) / mismatch)
+        return settings.weights.get(feature.name, max(round(balanced, 2), 0.01))
 
     return Metric([each.model_copy(update={"weight": weight(each)}) for each in features]).fit(values)
 

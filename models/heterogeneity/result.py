@@ -46,9 +46,9 @@ class HeterogeneityResult:
             Beside the design's features, it holds age, sex, conditions, drugs, eGFR, ACR and smoking.
         labels: the same rows, with the clusters for each k: `k2`, `k3`, ...
         trees: `visit`, then each merge: the leaves that it joins (`start`, `split`, `end`) and its `height`.
-        candidates: `visit`, `k`, the validity indices, `separation` (the gap between clusters), `null_low`,
-            `null_median` and `null_high` (the best gap in cohorts with no groups), `needed` (to count as
-            groups), `jaccard`, `verdict`, `reason`.
+        candidates: `visit`, `k`, the validity indices, `separation` (the gap between clusters), `narrowest`
+            (the least of any cluster), `null_low`, `null_median` and `null_high` (the best gap in cohorts
+            with no groups), `needed` (to count as groups), `jaccard`, `verdict`, `reason`.
         clusterability: `visit`, `patients` (tested), `hopkins`, and its `null_low` and `null_high`.
         linkages: `visit`, `method`, `silhouette`, `cophenetic`, `largest_share`, `agreement` (adjusted Rand
             index with the chosen method).

@@ -86,3 +86,21 @@ def test_a_seed_repeats_and_k_is_obeyed():
     assert first.visits.groupby("visit")["cluster"].nunique().tolist() == [10, 10]
     pd.testing.assert_frame_equal(first.candidates, again.candidates)
     pd.testing.assert_frame_equal(first.labels, again.labels)
+
+
+def test_neighbouring_groups_are_not_merged_beside_a_distant_one():
+    rng = np.random.default_rng(3)
+    truth = rng.choice(3, SIZE, p=[0.3, 0.2, 0.5])
+    centres = np.array([0, 3.5, 14])[truth]
+    result = fit_one_visit(centres + rng.normal(size=(3, SIZE)))
+    assert result.candidates.set_index("k")["silhouette"].idxmax() == 2
+    assert (result.headline().clusters, result.headline().verdict) == (3, "distinct")
+
+
+def test_a_rare_category_does_not_draw_patients_from_their_groups():
+    rng = np.random.default_rng(4)
+    truth = rng.integers(2, size=SIZE)
+    result = fit_one_visit(4 * truth + rng.normal(size=(2, SIZE)), rng.random((2, SIZE)) < [[0.08], [0.5]])
+    rare, common = result.design.features[-2:]
+    assert rare.weight == common.weight < 0.5
+    assert adjusted_rand_score(truth, result.visits["cluster"]) > 0.9

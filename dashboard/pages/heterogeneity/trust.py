@@ -33,6 +33,7 @@ _INDICES = {
     "g_plus": "G-plus ↓",
     "mcclain": "McClain ↓",
     "jaccard": "Stability ↑",
+    "narrowest": "Narrowest gap ↑",
 }
 
 
@@ -90,9 +91,10 @@ def blocks(view: View, scene: Scene) -> Blocks:
         title="The number of clusters",
         units="The arrow points to better",
         how=(
-            "The silhouette chooses, among the cuts with nearly the widest gap where any beats chance. The "
-            "other indices are advisory: each has a best cut even where there are no groups. Stability is "
-            "how well the clusters reappear when patients are resampled (mean Jaccard overlap)."
+            "The choice is the finest cut whose narrowest gap beats chance, so that every cluster stands "
+            "apart. Failing that, the silhouette chooses. The other indices are advisory: each has a best "
+            "cut even where there are no groups. Stability is how well the clusters reappear when patients "
+            "are resampled (mean Jaccard overlap)."
         ),
         summary=without_groups(candidates[["k", "verdict", *_INDICES]]),
         body=table(["k", "Verdict", *_INDICES.values()], rows, text=2, style="indices"),
