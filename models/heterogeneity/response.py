@@ -12,7 +12,7 @@ from records.tables import Records
 
 ADD_ONS = ("sglt2", "mra", "glp1")
 ARMS = ("rasi", *(f"rasi+{drug}" for drug in ADD_ONS), "rasi+several", "rasi+earlier")
-"""The last were on an add-on before the visit was complete, so they have no baseline without it."""
+"""The last were on an add-on before the visit was complete, or resumed one, so they are no new users."""
 RESPONSES = ("controlled", "indeterminate", "uncontrolled")
 
 
@@ -32,8 +32,15 @@ def follow_treatment(
         ]
         baseline, end = np.fmax.reduce([day, *days])[:-1], np.where(np.isnan(day), due, day)[1:]
         rasi, *others = (spells(records, drug, settings.washout_days) for drug in ("rasi", *ADD_ONS))
-        earlier = np.any([covered(each, day[:-1] - 1, baseline - 1) for each in others], axis=0)
-        added = np.array([covered(each, baseline, end - 1) for each in others])
+        added, taken, lately = (
+            np.array([covered(each, first, last - 1) for each in others])
+            for first, last in (
+                (baseline, end),
+                (day[:-1] - 1, baseline),
+                (baseline - settings.washout_days, baseline),
+            )
+        )
+        earlier = (taken | (added & lately)).any(axis=0)  # a late refill is no start
         arms = np.select(
             [earlier, added.sum(axis=0) > 1, added.any(axis=0)], [5, 4, added.argmax(axis=0) + 1], 0
         )

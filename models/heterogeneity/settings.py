@@ -46,14 +46,14 @@ class HeterogeneitySettings(Section):
     weights: dict[str, Weight] = Field(default_factory=dict)
     """A variable's weight in the distance."""
     balance: bool = True
-    """Categories with no weight of their own add half as much to the mean distance as a typical number."""
+    """A mismatch in a category with no weight of its own counts as the usual difference in a number."""
 
     controlled_decline: float = Field(5, ge=-100, le=100)
     """A fall in eGFR between visits of at most this many per cent is controlled."""
     uncontrolled_decline: float = Field(10, ge=-100, le=100)
     """A greater fall than this is uncontrolled. Anything between the two is indeterminate."""
     washout_days: int = Field(365, ge=0, le=3650)
-    """A drug first seen this soon after a patient's records begin was already being taken."""
+    """A drug is not new if seen this soon after a patient's records begin, or taken this recently before."""
 
     tree_patients: int = Field(4_000, ge=100, le=10_000)
     """The most patients in a visit's tree. Any others join the nearest cluster."""
@@ -71,4 +71,4 @@ class HeterogeneitySettings(Section):
         return self
 
 
-PAPER = {"balance": False, "kidney_disease": True}
+PAPER = {"balance": False, "kidney_disease": True, "washout_days": 0}

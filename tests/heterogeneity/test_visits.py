@@ -6,7 +6,7 @@ import pytest
 
 from models.analysis import SkippedError
 from records.errors import InputError
-from tests.heterogeneity.cohorts import dated, fit, of, with_crowd
+from tests.heterogeneity.cohorts import DAY_ZERO, dated, fit, of, with_crowd
 
 QUICK = {"resamples": 5, "max_k": 2}
 NAN = pytest.approx(np.nan, nan_ok=True)
@@ -134,3 +134,14 @@ def test_arms_and_responses():
     assert table.loc["rasi", ["patients", "controlled", "indeterminate", "share"]].tolist() == [2, 1, 1, 0.5]
     assert table.loc["rasi+glp1", ["patients", "unmeasured"]].tolist() == [0, 1]
     assert table.loc["rasi+sglt2", "difference"] == -0.5
+
+
+def test_a_drug_resumed_after_a_break_is_not_added():
+    spells = {"resumes": [(400, 500), (900, 1000)], "stopped": [(400, 500)], "anew": [(0, 100), (900, 1000)]}
+    rows = [row for name in spells for row in egfr(name, d0=80, d730=80, d1500=80)]
+    drugs = [(name, 0, "rasi", 1500) for name in spells]
+    drugs += [(name, first, "mra", last) for name, own in spells.items() for first, last in own]
+    medications = dated(drugs, "code", "end_date")
+    medications["end_date"] = DAY_ZERO + pd.to_timedelta(medications["end_date"], "D")
+    result = fit({"measurements": with_crowd(*rows), "medications": medications}, months=[24, 49], **QUICK)
+    assert [of(result, name, "arm")[0] for name in spells] == ["rasi+earlier", "rasi", "rasi+mra"]

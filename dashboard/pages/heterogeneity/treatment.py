@@ -15,10 +15,11 @@ from dashboard.view import View
 from diatlas.summaries.heterogeneity import tables
 from diatlas.summaries.heterogeneity.scene import Scene
 from diatlas.summaries.privacy import SMALL_GROUP
-from diatlas.summaries.wording import number, percent, share
+from diatlas.summaries.wording import NOTHING, number, percent, share
 from models.heterogeneity.response import ARMS, RESPONSES
 
 QUESTION = "How did kidney function fare on each treatment?"
+_EARLY = "A drug first seen soon after the records begin counts as already taken, so few may add one here."
 _NAMES = (
     "RAS inhibitor alone",
     "Added an SGLT2 inhibitor",
@@ -40,8 +41,8 @@ def blocks(view: View, scene: Scene) -> Blocks:
         )
         return
     options = {str(visit): panel.interval_name(visit, visit + 1) for visit in panel.visits[:-1]}
-    # Few can be seen to start a drug in their first year of records, so the fullest interval comes first.
-    chosen, control = choice(view, "interval", "Interval", options, str((arms > 0).sum(axis=1).argmax()))
+    starters = ((arms > 0) & (arms != ARMS.index("rasi+earlier"))).sum(axis=1)
+    chosen, control = choice(view, "interval", "Interval", options, str(starters.argmax()))
     visit, (controlled, uncontrolled) = int(chosen), panel.result.design.declines
     summary = tables.responses(scene, visit)
     cells = summary.table
@@ -62,6 +63,7 @@ def blocks(view: View, scene: Scene) -> Blocks:
             for name, words in zip(RESPONSES, bands, strict=True)
         ),
     )
+    early = tag("p.caption", _EARLY) if visit == 0 and (arms[0] == ARMS.index("rasi+earlier")).any() else None
     yield question(
         QUESTION,
         "These are associations: doctors chose who got which drug. SGLT2 inhibitors and MRAs lower eGFR at "
@@ -76,13 +78,13 @@ def blocks(view: View, scene: Scene) -> Blocks:
         how=(
             "Clusters are those before the treatment. A drug counts as added if it began between the last "
             "measurement of the first visit and the eGFR of the second, whether or not it was kept up. One "
-            "that is first seen soon after the records begin was already being taken. Differences are in "
-            "percentage points from a RAS inhibitor alone in the same column, with no adjustment. Patients "
-            "who died or had no second eGFR are not in the shares. MRA is mineralocorticoid receptor "
-            "antagonist."
+            "that is resumed after a break, or first seen soon after the records begin, is not new. "
+            "Differences are in percentage points from a RAS inhibitor alone in the same column, with no "
+            "adjustment. Patients who died or had no second eGFR are not in the shares. MRA is "
+            "mineralocorticoid receptor antagonist."
         ),
         summary=summary,
-        body=[key, table(["Treatment", *heads], rows, style="response")],
+        body=[key, table(["Treatment", *heads], rows, style="response"), early],
     )
 
 
@@ -90,7 +92,8 @@ def _cell(cell: Mapping[Any, Any], limit: int) -> Child:
     if cell["patients"] == 0 or np.isnan(cell["patients"]):
         return tag("span.muted", {"": "nobody", SMALL_GROUP: "too few"}.get(cell["withheld"], "withheld"))
     if cell["withheld"]:
-        return [tag("span.muted", share(cell, limit)), tag("span.aside", f"of {cell['patients']:,.0f}")]
+        bound = share(cell, limit).replace(NOTHING, "withheld")
+        return [tag("span.muted", bound), tag("span.aside", f"{cell['patients']:,.0f} patients")]
     counts = np.nan_to_num([cell["cases"], cell["indeterminate"], cell["uncontrolled"]]) / cell["patients"]
     bars = (
         tag(f"i.band.{name}", style={"width": f"{part:.1%}"})
