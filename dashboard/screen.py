@@ -22,8 +22,8 @@ from models.analysis import Analysis
 from models.trajectories.analysis import TRAJECTORIES
 from records.errors import InputError
 
-CACHED_SHEETS = 200
-LARGEST_CACHED_BYTES = 400_000
+CACHED_SHEETS = 100
+LARGEST_CACHED_BYTES = 800_000
 
 
 @dataclass(frozen=True)

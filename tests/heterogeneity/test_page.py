@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 
 import diatlas
 from benchmarks.planted_visits import plant
+from dashboard.screen import LARGEST_CACHED_BYTES
+from models.gower import Gower
 from tests.pages.test_requests import Reader
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -139,3 +141,9 @@ def test_real_data_through_their_study_files(shared, tmp_path, name, seen):
     patients = diatlas.export("real", home=tmp_path)["heterogeneity_patients"]
     assert patients.groupby("visit").size().tolist() == seen
     assert ("flows" in cards(drawn(Reader(tmp_path), "run=real"))) == (len(seen) > 1)
+
+
+def test_a_control_recomputes_only_its_own_part(reader, monkeypatch):
+    assert len(drawn(reader, "run=demo&sex=male")) < LARGEST_CACHED_BYTES
+    monkeypatch.delattr(Gower, "distances")
+    assert "clusters at year 1" in drawn(reader, "run=demo&sex=male&visit=1")

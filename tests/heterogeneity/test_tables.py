@@ -137,7 +137,7 @@ def test_a_withheld_flow_cannot_be_had_by_subtraction(scene):
 
 
 def test_rounding_leaves_the_shares_of_a_flow_true(scene):
-    profile = tables.flow_profile(scene, 0, tables.in_flow(scene, 0, 0, 0)).table
+    profile = tables.flow_profile(scene, 0, 0, 0).table
     np.testing.assert_allclose(tables.rounded(profile)["value"], profile["value"], atol=0.5)
 
 

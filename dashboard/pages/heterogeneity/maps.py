@@ -16,13 +16,16 @@ from diatlas.summaries.heterogeneity.matrices import (
     Heatmap,
     cell_table,
     example_pair,
-    heatmap,
-    matrices,
+    whole_heatmaps,
 )
 from diatlas.summaries.heterogeneity.scene import Scene
 
 FIGURES = {"distances": False, "differences": True}
 """By name, whether a figure shows changes."""
+_BY_CHANCE = (
+    "Much of this pattern arises by chance. A later visit’s order puts together whoever ended up alike, "
+    "which turns the diagonal blue; an earlier visit’s turns it red."
+)
 
 
 def order_choice(view: View, scene: Scene) -> tuple[int | None, Tag | None]:
@@ -38,19 +41,15 @@ def order_choice(view: View, scene: Scene) -> tuple[int | None, Tag | None]:
 
 def blocks(view: View, scene: Scene) -> Blocks:
     tree, control = order_choice(view, scene)
-    distances, differences = (
-        [heatmap(scene, each) for each in matrices(scene, tree, changes=changes)]
-        for changes in FIGURES.values()
-    )
+    distances, differences = (whole_heatmaps(scene, tree, changes=changes) for changes in FIGURES.values())
     if not distances:
         return
+    ordered = f"Those seen at every visit, in the order of {scene.panel.visit_name(tree or 0).lower()}"
     yield _card(
         distances,
         name="distances",
         title="The distance between every two patients",
-        denominator=whom(scene)
-        if tree is None
-        else f"Those seen at every visit, in the order of {scene.panel.visit_name(tree).lower()}",
+        denominator=whom(scene) if tree is None else ordered,
         how=(
             "Rows and columns are the same patients, in the order of the tree above. Gower’s distance runs "
             "from 0, for patients alike in every variable, to 1. A dark square on the diagonal is a set of "
@@ -74,13 +73,12 @@ def blocks(view: View, scene: Scene) -> Blocks:
             differences,
             name="differences",
             title="How each of those distances changes",
-            denominator="Those seen at both visits" if tree is None else "Those seen at every visit",
+            denominator="Those seen at both visits, in the later one’s order" if tree is None else ordered,
             how=(
                 "The later visit’s matrix less the earlier one’s: the distances of distances. Red pairs "
-                "have drifted apart and blue pairs have come together. In a later visit’s order the "
-                "diagonal is blue even by chance, because that order puts together whoever ended up alike; "
-                "an earlier visit’s order makes it red."
+                "have drifted apart and blue pairs have come together."
             ),
+            body=tag("p.caption", _BY_CHANCE),
         )
 
 

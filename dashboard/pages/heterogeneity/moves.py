@@ -54,8 +54,8 @@ def blocks(view: View, scene: Scene) -> Blocks:
             f"{place_name(source)} → {place_name(target)}"
         )
     visit, source, target = flows[chosen]
-    among = tables.in_flow(scene, visit, source, target)
-    profile, size = tables.flow_profile(scene, visit, among), pd.DataFrame({"patients": [among.sum()]})
+    profile = tables.flow_profile(scene, visit, source, target)
+    size = pd.DataFrame({"patients": [tables.in_flow(scene, visit, source, target).sum()]})
     if summary.withholds:
         profile, size = Summary(tables.rounded(profile.table), scene.limit), tables.rounded(size)
     ends = [each for each, place in ((visit, source), (visit + 1, target)) if place >= 0]

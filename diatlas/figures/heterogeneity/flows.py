@@ -40,7 +40,7 @@ def sankey_figure(
     def shade(visit: int, source: int, target: int) -> str:
         colour = CLUSTER_COLOURS[source] if source >= 0 else NEUTRAL
         return translucent(
-            colour, 0.85 if flow_key(visit, source, target) == chosen else 0.32 if target >= 0 else 0.16
+            colour, 0.62 if flow_key(visit, source, target) == chosen else 0.26 if target >= 0 else 0.14
         )
 
     across = [min(max(visit / (len(visits) - 1), 0.001), 0.999) for visit in range(len(visits))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from diatlas.summaries.heterogeneity.scene import Scene
+from diatlas.summaries.heterogeneity.scene import Scene, kept
 from diatlas.summaries.privacy import Summary, without_groups
 from models.analysis import Array
 
@@ -69,6 +69,11 @@ def matrices(scene: Scene, tree: int | None, *, changes: bool) -> list[Matrix]:
     return found
 
 
+@kept
+def whole_heatmaps(scene: Scene, tree: int | None, *, changes: bool) -> list[Heatmap]:
+    return [heatmap(scene, each) for each in matrices(scene, tree, changes=changes)]
+
+
 def heatmap(scene: Scene, matrix: Matrix, across: Window = WHOLE, down: Window = WHOLE) -> Heatmap:
     (columns, column_starts, top), (rows, row_starts, left) = (
         _blocks(scene, matrix, each) for each in (across, down)
@@ -116,7 +121,7 @@ def _dendrogram(scene: Scene, matrix: Matrix, edges: Array) -> Array:
     leaves = scene.panel.grid(result.visits["position"])[matrix.tree, matrix.patients]
     start, split, end = np.searchsorted(leaves, tree[["start", "split", "end"]].to_numpy().T)
     shown = np.flatnonzero((start < split) & (split < end) & (end > edges[0]) & (start < edges[-1]))[-MERGES:]
-    heights = {(start[at], end[at]): tree["height"].iloc[at] for at in shown}
+    heights = dict(zip(zip(start[shown], end[shown], strict=True), tree["height"].iloc[shown], strict=True))
     points = []
     for at in shown:
         left, right, top = (start[at], split[at]), (split[at], end[at]), heights[start[at], end[at]]

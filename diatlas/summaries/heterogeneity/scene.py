@@ -1,9 +1,9 @@
 """A run's patients at their visits, and the part of them that a reader has selected."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,9 @@ from models.heterogeneity.panel import Panel
 from models.heterogeneity.result import HeterogeneityResult
 from models.heterogeneity.spread import Spread, measure_spread
 from records.vocabulary.terms import Vocabulary
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Followed(Panel):
@@ -74,6 +77,7 @@ class Scene:
     k: int | None
     among: Array
     si: bool = False
+    known: dict[object, Any] = field(default_factory=dict)
 
     @property
     def labels(self) -> Array:
@@ -97,3 +101,17 @@ class Scene:
         """The evidence for the clusters shown."""
         table, k = self.panel.result.candidates, self.k or self.panel.result.design.k[visit]
         return table[(table["visit"] == visit) & (table["k"] == k)].iloc[0]
+
+
+def kept(summarise: Callable[Concatenate[Scene, P], T]) -> Callable[Concatenate[Scene, P], T]:
+    """The answer lasts as long as its scene, since a control changes only one part of the page."""
+
+    @wraps(summarise)
+    def recall(scene: Scene, /, *args: P.args, **named: P.kwargs) -> T:
+        key = (summarise, args, *named.items())
+        if key not in scene.known:
+            scene.known[key] = summarise(scene, *args, **named)
+        answer: T = scene.known[key]
+        return answer
+
+    return recall

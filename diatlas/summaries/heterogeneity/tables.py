@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from diatlas.summaries.heterogeneity.scene import Scene
+from diatlas.summaries.heterogeneity.scene import Scene, kept
 from diatlas.summaries.population import letter
 from diatlas.summaries.privacy import EVERYONE, GIVES_AWAY, Summary, is_small, protect
 from models.analysis import Array
@@ -16,21 +16,25 @@ ROUNDED_TO = 5
 COARSEST = 10  # percentage points
 
 
+@kept
 def distances(scene: Scene) -> Summary:
     table = scene.spread.visits.assign(months=scene.panel.result.design.months)
     return protect(table, scene.limit, keys=["visit", "months"])
 
 
+@kept
 def changes(scene: Scene) -> Summary:
     return protect(scene.spread.changes, scene.limit, keys=["since", "visit"])
 
 
+@kept
 def shares(scene: Scene) -> Summary:
     table = variable_shares(scene.panel, scene.among)
     table["label"] = table["variable"].map(scene.panel.terms.label)
     return protect(table, scene.limit, keys=["visit", "variable", "label", "weight"])
 
 
+@kept
 def clusters(scene: Scene, visit: int) -> Summary:
     """Table 3. Its column of all patients, at the first visit, is Table 1."""
     groups = description.cluster_groups(scene.labels[visit], scene.among)
@@ -93,6 +97,7 @@ def place_name(place: int) -> str:
     return letter(place) if place >= 0 else STATES[-place].capitalize()
 
 
+@kept
 def flows(scene: Scene) -> Summary:
     """Where any flow is withheld, the others are rounded: exact ones would give it away by subtraction."""
     table = description.count_flows(scene.panel, scene.labels, scene.among)
@@ -117,9 +122,10 @@ def in_flow(scene: Scene, visit: int, source: int, target: int) -> Array:
     return np.asarray(scene.among & (where[visit] == source) & (where[visit + 1] == target))
 
 
-def flow_profile(scene: Scene, visit: int, among: Array) -> Summary:
+@kept
+def flow_profile(scene: Scene, visit: int, source: int, target: int) -> Summary:
     """The same patients at both ends of their flow, with their responses as shares at its start."""
-    panel = scene.panel
+    panel, among = scene.panel, in_flow(scene, visit, source, target)
     ends = [
         description.describe(panel, each, {description.EVERYONE: among & panel.seen[each]})
         for each in (visit, visit + 1)
@@ -147,6 +153,7 @@ def flow_profile(scene: Scene, visit: int, among: Array) -> Summary:
     )
 
 
+@kept
 def responses(scene: Scene, visit: int) -> Summary:
     """Table 4, by the cluster at `visit`. `value` is the controlled share, in per cent."""
     groups = description.cluster_groups(scene.labels[visit], scene.among)
