@@ -33,7 +33,7 @@ def distributions(bins: pd.DataFrame) -> Figure:
     for place, (_, own) in enumerate(variables):
         row, column = divmod(place, columns)
         n, left, top = place + 1 if place else "", column / columns, 1 - row / rows
-        scale = _scale(own) | {"tickangle": 0}
+        scale: dict[str, Any] = _scale(own) | {"tickangle": 0}
         traces.append(
             {
                 "type": "bar",

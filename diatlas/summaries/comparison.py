@@ -29,7 +29,7 @@ def sexes(selection: Selection) -> dict[str, Array]:
 
 def profile_by_sex(selection: Selection, measures: Iterable[Measure]) -> Summary:
     """Protected together, so that one sex cannot be had by taking the other from everyone."""
-    groups = {EVERYONE: True, **sexes(selection)}
+    groups = {EVERYONE: selection.matching, **sexes(selection)}
     parts = [
         _compare(selection, measure, np.where(among, measure.overall, np.nan), sex)
         for measure in measures

@@ -128,3 +128,9 @@ def test_the_dark_theme_reaches_the_figures_and_is_remembered(visit, example_sit
     page.get_by_label("Switch between light and dark").click()
     page.reload()
     expect(label).to_have_css("fill", "rgb(231, 235, 240)")
+
+
+def test_table_one_stacks_its_spreads_to_fit_a_tablet(visit, example_site):
+    page = visit(example_site, "clusters?k=4", viewport=TABLET)
+    expect(page.locator(".table-one small").first).to_have_css("display", "block")
+    assert page.locator("#card-table-1 .scrolls").evaluate("box => box.scrollWidth <= box.clientWidth")
