@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
-from scipy.special import chdtrc
 
 from models.analysis import Array
 
@@ -43,6 +41,8 @@ def incidence(time: Array, event: Array, competing: Array, at: Array) -> pd.Data
 
 def log_rank(time: Array, event: Array, group: Array) -> tuple[float, float]:
     """The chi-square statistic and p-value for equal hazards in all groups. NaN where nothing compares."""
+    from scipy.special import chdtrc  # slow to import, and the server starts without it
+
     times, index = np.unique(time, return_inverse=True)
     groups, member = np.unique(group, return_inverse=True)
     leaving = np.zeros((len(times), len(groups)))
@@ -76,6 +76,8 @@ class Cox:
     """Proportional hazards models of one outcome, with Efron's handling of ties."""
 
     def __init__(self, time: Array, event: Array) -> None:
+        from scipy.sparse import csr_array
+
         event_times = np.unique(time[event])
         # A patient's tier is the number of event times at which they are at risk.
         tier = np.searchsorted(event_times, time, side="right")

@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from diatlas.summaries.comparison import sorted_quartiles, stacked
 from diatlas.summaries.measures import Measure, Series
@@ -87,6 +86,8 @@ def _course(selection: Selection, measure: Measure, clock: Clock, median: bool) 
 
 
 def _mean(series: Series, cells: Array, patients: Array) -> Array:
+    from scipy.special import stdtrit  # slow to import, and the server starts without it
+
     mean = np.bincount(cells, series.value, len(patients)) / patients
     variance = np.bincount(cells, (series.value - mean[cells]) ** 2, len(patients)) / (patients - 1)
     margin = stdtrit(patients - 1, 0.975) * np.sqrt(variance / patients)

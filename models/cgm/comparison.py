@@ -4,7 +4,6 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtr
 
 from models.analysis import Array
 
@@ -14,6 +13,8 @@ def rank_tests(values: Array, groups: Array) -> tuple[float, dict[tuple[int, int
 
     On yes-or-no values this is Pearson's chi-squared test, with n - 1 for n.
     """
+    from scipy.special import chdtrc, ndtr  # slow to import, and the server starts without it
+
     known = ~np.isnan(values)
     present, group = np.unique(groups[known], return_inverse=True)
     ranks = pd.Series(values[known]).rank().to_numpy()
