@@ -151,7 +151,7 @@ def _histogram(variable: Variable, values: Array) -> Iterator[tuple[int, float, 
     """Of sorted values."""
     if variable.kind != "numeric":
         choices = [np.arange((len(variable.levels) or 2) + 1) - 0.5]
-    elif values[0] == values[-1]:
+    elif np.isclose(values[0], values[-1]):
         choices = [values[0] + np.array([-0.5, 0.5])]
     elif variable.skewed and values[0] > 0:
         choices = [np.unique(np.geomspace(values[0], values[-1], bins + 1)) for bins in (30, 20, 12)]
@@ -166,10 +166,10 @@ def _histogram(variable: Variable, values: Array) -> Iterator[tuple[int, float, 
 
 
 def _round_edges(low: float, high: float) -> Iterator[Array]:
-    """At multiples of 1, 2 or 5 times a power of ten, from some fifty bins down to some ten."""
+    """At multiples of 1, 2 or 5 times a power of ten, from some fifty bins down to a handful."""
     power = int(np.floor(np.log10((high - low) / 50)))
     for width in np.array([1, 2, 5, 10, 20, 50, 100]) * 10.0**power:
-        if 7 <= (high - low) / width <= 50:
+        if 4 <= (high - low) / width <= 50:
             yield (np.arange(np.floor(low / width), np.floor(high / width) + 2) * width).round(2 - power)
 
 

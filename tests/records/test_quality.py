@@ -89,16 +89,21 @@ def test_ids_that_a_spreadsheet_has_changed_are_pointed_out(read):
     assert "spell their ids alike" in overview.warnings[0]
 
 
-@pytest.mark.parametrize(("even", "tens"), [(1, 0), (2, 0), (2, 0.4)])
-def test_rounded_pressures_make_a_histogram_with_one_peak(even, tens):
+@pytest.mark.parametrize(("even", "tens", "sd"), [(1, 0, 17), (2, 0, 17), (2, 0.4, 17), (2, 0.4, 8)])
+def test_rounded_pressures_make_a_histogram_with_one_peak(even, tens, sd):
     random = np.random.default_rng(0)
     step = np.where(random.random(20_000) < tens, 10, even)
-    sbp = (random.normal(135, 17, len(step)) / step).round() * step
+    sbp = (random.normal(135, sd, len(step)) / step).round() * step
     table = pd.DataFrame({"patient_id": range(len(sbp)), "date": "2015-01-01", "sbp": sbp})
     bins = records_from_frames({"visits": table}).quality.histograms
     assert bins["values"].tolist() == [
         ((sbp >= low) & (sbp < high)).sum() for low, high in bins[["low", "high"]].to_numpy()
     ]
     slope = np.sign(np.diff(bins["values"][bins["values"] > 100]))
-    assert len(bins) > 8
+    assert len(bins) > 5
     assert np.count_nonzero(np.diff(slope)) == 1
+
+
+def test_values_that_differ_only_in_their_last_digit_share_a_bin(read):
+    bins = read(labs=labs("bmi,30.000000000000004,", "bmi,30,")).quality.histograms
+    assert bins["values"].tolist() == [2]
