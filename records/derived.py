@@ -65,7 +65,7 @@ def with_derived(
     del table
     if not len(new):
         return measurements.assign(derived=derived)[_COLUMNS], sentences
-    columns = take_columns(measurements, _sources(derived, dropped, new.index))
+    columns = take_columns(measurements, _sources(derived, places, dropped, new.index))
     columns["variable"][places] = pd.Categorical.from_codes(
         new["key"] % variables, dtype=columns["variable"].dtype
     )
@@ -74,13 +74,15 @@ def with_derived(
     return pd.DataFrame(columns | {"derived": derived}, copy=False)[_COLUMNS], sentences
 
 
-def _sources(derived: Array, dropped: Array, origins: pd.Index) -> Array:
-    """For each row of the result, the row that it is copied from."""
-    sources = np.empty(len(derived), np.uint32)
-    sources[derived] = origins
-    sources[~derived] = np.delete(
-        np.arange(len(derived) - len(origins) + len(dropped), dtype=np.uint32), dropped
-    )
+def _sources(derived: Array, places: Array, dropped: Array, origins: pd.Index) -> Array:
+    """For each row of the result, the row that it is copied from. A running count needs only one array."""
+    sources = (~derived).astype(np.int32)
+    later = dropped - np.arange(len(dropped))  # the kept rows before each dropped one
+    later += np.searchsorted(places - np.arange(len(places)), later, "right")
+    np.add.at(sources, later[later < len(sources)], 1)
+    sources[0] -= 1
+    np.cumsum(sources, out=sources)
+    sources[places] = origins
     return sources
 
 
