@@ -10,6 +10,7 @@ from models.trajectories.result import KRule
 
 SILHOUETTE_PATIENTS = 2_000
 MOST_OF_THE_GAIN = 0.85
+NO_BETTER_FIT = "none", "These clusters fit no better than those of simulated patients with no groups."
 
 
 def _silhouettes(clustering: Clustering, seed: int) -> list[float]:
@@ -25,11 +26,16 @@ def candidate_table(clustering: Clustering, seed: int) -> pd.DataFrame:
     """`TrajectoryResult.candidates`, before they are scored."""
     (gap, gain), (null_gaps, null_gains) = clustering.structure, clustering.null.transpose(1, 2, 0)
     jaccard = [found.mean() for found in clustering.jaccard.values()]
-    verdicts = [judge(*row) for row in zip(gap, null_gaps, jaccard, strict=True)]
+    gain = gain - null_gains.max(axis=1)
+    # Drugs given at thresholds leave gaps within one population, but fit no better than the null.
+    verdicts = [
+        judge(*row) if beyond > 0 else NO_BETTER_FIT
+        for beyond, *row in zip(gain, gap, null_gaps, jaccard, strict=True)
+    ]
     return pd.DataFrame(
         {
             "k": list(clustering.labels),
-            "gain": gain - null_gains.max(axis=1),
+            "gain": gain,
             "silhouette": _silhouettes(clustering, seed),
             "separation": gap,
             "null_low": null_gaps.min(axis=1),
@@ -50,11 +56,11 @@ def score_candidates(candidates: pd.DataFrame) -> tuple[pd.DataFrame, KRule]:
     pass for evidence. The gain alone would subdivide a real group, and slice a skewed continuum ever finer.
     """
     gain, jaccard, separate = candidates["gain"], candidates["jaccard"], candidates["verdict"] != "none"
-    if gain.max() > 0 and separate[(gain >= MOST_OF_THE_GAIN * gain.max()).idxmax()]:
-        return candidates.assign(
-            score=gain * candidates["separation"] * jaccard, considered=separate
-        ), "groups"
-    return candidates.assign(score=gain, considered=jaccard >= min(STABLE, jaccard.max())), "continuum"
+    groups = gain.max() > 0 and separate[(gain >= MOST_OF_THE_GAIN * gain.max()).idxmax()]
+    possible = separate | (not groups)
+    considered = possible & (jaccard >= min(STABLE, jaccard[possible].max()))
+    score = gain * candidates["separation"] * jaccard if groups else gain
+    return candidates.assign(score=score, considered=considered), "groups" if groups else "continuum"
 
 
 def best_k(candidates: pd.DataFrame) -> int:

@@ -9,7 +9,8 @@ from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 from benchmarks.planted import plant
 from models.trajectories.analysis import TRAJECTORIES
-from models.trajectories.choice import best_k, score_candidates
+from models.trajectories.choice import best_k, candidate_table, score_candidates
+from models.trajectories.clustering import Clustering
 from models.trajectories.settings import PAPER, TrajectorySettings
 from records.reading import records_from_frames
 
@@ -106,6 +107,7 @@ def test_a_bare_table_of_few_patients_is_enough(variables):
     ("gaps", "expected"),
     [
         ([0.5, 0.6, 0.3, 0.2], (3, "groups")),  # a fourth cluster only subdivides a group
+        ([0.2, 0.2, 0.3, 0.3], (3, "groups")),  # more would score higher, but are unstable
         ([0, 0, 0, 0], (3, "continuum")),  # finer slices are unstable
         ([0.1, 0, 0, 0.1], (3, "continuum")),  # lucky gaps are not picked out
     ],
@@ -136,3 +138,12 @@ def test_values_that_never_change_name_no_cluster_for_its_course():
     measurements = plant("none", 200).tables["measurements"].query("variable == 'hba1c'")
     flat = measurements.assign(value=measurements.groupby("patient_id")["value"].transform("first"))
     assert set(fit({"measurements": flat}, **QUICK).traits["aspect"]) == {"level"}
+
+
+@pytest.mark.parametrize(("gain", "verdict"), [(0.5, "distinct"), (0.2, "none")])
+def test_a_gap_counts_only_where_the_clusters_also_fit_better_than_the_null(gain, verdict):
+    labels, null = np.arange(10) % 2, np.tile([[0.1], [0.3]], (5, 1, 1))
+    found = Clustering(
+        {2: labels}, {}, {2: np.ones(2)}, np.array([[0.6], [gain]]), null, np.ones(1), np.eye(10), {}
+    )
+    assert candidate_table(found, seed=0)["verdict"].tolist() == [verdict]
