@@ -42,9 +42,7 @@ def write_tables(records: Records, folder: Path) -> None:
         "measurements": _measurements(records),
         "diagnoses": _coded(records.diagnoses.drop(columns="condition")),
         "medications": _coded(records.medications.drop(columns=["drug_class", "ingredient"])),
-        "cgm": records.cgm.assign(unit="mg/dL")[
-            ["patient_id", "time", "glucose", "unit", "recording", "censored", "meal"]
-        ],
+        "cgm": _sensor_glucose(records.cgm),
     }
     for name, table in tables.items():
         if len(table) or (folder / f"{name}.csv").exists():  # an older table must not outlive the others
@@ -64,6 +62,15 @@ def _measurements(records: Records) -> pd.DataFrame:
     return table.assign(value=value, unit=unit)[
         ["patient_id", "date", "variable", "value", "unit", "censored"]
     ]
+
+
+def _sensor_glucose(table: pd.DataFrame) -> pd.DataFrame:
+    """Each reading in the unit that it came in, since the limits of the ranges depend on it."""
+    molar = table["molar"].to_numpy(bool)
+    return table.assign(
+        glucose=table["glucose"].mask(molar, (table["glucose"] / 18).round(4)),
+        unit=categorical(molar.astype(np.int8), np.array(["mg/dL", "mmol/L"], object)),
+    )[["patient_id", "time", "glucose", "unit", "recording", "censored", "meal"]]
 
 
 def _coded(table: pd.DataFrame) -> pd.DataFrame:

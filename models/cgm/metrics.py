@@ -13,6 +13,7 @@ from models.cgm.definitions import HIGH, LOW, METRICS, MG_PER_MMOL, TIGHT, VERY_
 from models.cgm.traces import DAY_SECONDS, Traces
 
 IDEAL = 5.8 * MG_PER_MMOL
+_BEYOND = ("very_low", "low", "high", "very_high")
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,12 @@ def measure(traces: Traces, meal_times: Sequence[time]) -> Measured:
     clock, days, recordings = traces.time.view("datetime64[s]"), traces.days, traces.recordings
     lasts = passes.durations(traces.time, days, recordings)
     # Sensors report a few hundred distinct values, so each logarithm is taken once.
-    codes, distinct = pd.factorize(traces.glucose)
-    scores = _scores(distinct)
+    codes, signed = pd.factorize(np.where(traces.molar, -traces.glucose, traces.glucose))
+    scores = _scores(np.abs(signed)) | _ranges(np.abs(signed), signed < 0)
     sums = {name: np.add.reduceat(score.take(codes), days[:-1]) for name, score in scores.items()}
     sums["censored"] = np.add.reduceat(traces.censored, days[:-1], dtype=int)
     sums["covered"] = np.add.reduceat(lasts, days[:-1])
-    starts, episodes = _episodes(traces, lasts)
+    starts, episodes = _episodes(traces, lasts, {name: (scores[name] > 0).take(codes) for name in _BEYOND})
     sums |= {kind: np.diff(np.searchsorted(first, days)) for kind, first in starts.items()}
 
     minutes = np.arange(24 * 60)[:, None] - [60 * meal.hour + meal.minute for meal in meal_times]
@@ -73,18 +74,28 @@ def _scores(glucose: Array) -> dict[str, Array]:
         "lbgi": 10 * np.minimum(symmetric, 0) ** 2,
         "hbgi": 10 * np.maximum(symmetric, 0) ** 2,
         "grade": np.minimum(425 * (np.log10(np.log10(glucose / MG_PER_MMOL)) + 0.16) ** 2, 50),
-        "very_low": 100.0 * (glucose < VERY_LOW),
-        "low": 100.0 * ((glucose >= VERY_LOW) & (glucose < LOW)),
-        "tight": 100.0 * ((glucose >= LOW) & (glucose <= TIGHT)),
-        "high": 100.0 * ((glucose > HIGH) & (glucose <= VERY_HIGH)),
-        "very_high": 100.0 * (glucose > VERY_HIGH),
-        "tir": 100.0 * ((glucose >= LOW) & (glucose <= HIGH)),
+    }
+
+
+def _ranges(glucose: Array, molar: Array) -> dict[str, Array]:
+    """A reading is judged in its own unit: the consensus says 250 mg/dL, but 13.9 mmol/L, which is 250.2."""
+    very_low, low, tight, high, very_high = (
+        np.where(molar, round(round(limit / MG_PER_MMOL, 1) * MG_PER_MMOL, 1), limit)
+        for limit in (VERY_LOW, LOW, TIGHT, HIGH, VERY_HIGH)
+    )
+    return {
+        "very_low": 100.0 * (glucose < very_low),
+        "low": 100.0 * ((glucose >= very_low) & (glucose < low)),
+        "tight": 100.0 * ((glucose >= low) & (glucose <= tight)),
+        "high": 100.0 * ((glucose > high) & (glucose <= very_high)),
+        "very_high": 100.0 * (glucose > very_high),
+        "tir": 100.0 * ((glucose >= low) & (glucose <= high)),
     }
 
 
 def _metrics(traces: Traces, bounds: Array, sums: dict[str, Array], usual: Array) -> dict[str, Array]:
     glucose, first, count = traces.glucose, bounds[:-1], np.diff(bounds)
-    found = sums | {name: sums[name] / count for name in _scores(glucose[:0])}
+    found = sums | {name: sums[name] / count for name in (*_scores(glucose[:0]), *_BEYOND, "tight", "tir")}
     mean = np.add.reduceat(glucose, first) / count
     with np.errstate(invalid="ignore"):  # a lone reading has no SD
         sd = np.sqrt(np.add.reduceat((glucose - np.repeat(mean, count)) ** 2, first) / (count - 1))
@@ -109,15 +120,17 @@ def _metrics(traces: Traces, bounds: Array, sums: dict[str, Array], usual: Array
     }
 
 
-def _episodes(traces: Traces, lasts: Array) -> tuple[dict[str, Array], pd.DataFrame]:
+def _episodes(
+    traces: Traces, lasts: Array, within: dict[str, Array]
+) -> tuple[dict[str, Array], pd.DataFrame]:
     """The first reading of each episode, by kind; and the table of them all."""
-    glucose = traces.glucose
+    low = within["low"] | within["very_low"]
     rules = {
-        "low": (glucose < LOW, passes.EPISODE),
-        "very_low": (glucose < VERY_LOW, passes.EPISODE),
-        "long_low": (glucose < LOW, passes.EXTENDED),
-        "high": (glucose > HIGH, passes.EPISODE),
-        "very_high": (glucose > VERY_HIGH, passes.EPISODE),
+        "low": (low, passes.EPISODE),
+        "very_low": (within["very_low"], passes.EPISODE),
+        "long_low": (low, passes.EXTENDED),
+        "high": (within["high"] | within["very_high"], passes.EPISODE),
+        "very_high": (within["very_high"], passes.EPISODE),
     }
     found = {
         kind: passes.episodes(traces.time, lasts, beyond, traces.recordings, shortest)

@@ -51,6 +51,7 @@ def simulate_null(cohort: Cohort, size: int, settings: CgmSettings, rng: np.rand
             "glucose": np.rint(glucose).clip(*limits),
             "censored": traces.censored[rows],
             "meal": traces.meal[rows],
+            "molar": False,
         }
         measured = measure(Traces(pd.DataFrame(table, copy=False)), settings.meal_times)
         found.append(measured.days[NAMES].groupby(person).mean().to_numpy())

@@ -44,6 +44,11 @@ class Traces:
         """Whether the time of day is unknown, for each recording or day."""
         return (self.owners(bounds)["recording"] == UNZONED).to_numpy()
 
+    @property
+    def molar(self) -> Array:
+        """Whether each reading was given in mmol/L."""
+        return self._table["molar"].to_numpy()
+
     @cached_property
     def first_days(self) -> Array:
         """Each recording's first day, as a position among the days."""

@@ -13,9 +13,9 @@ from records.vocabulary.terms import Vocabulary
 
 PLAUSIBLE = (20, 700)
 """Below this a sensor's numbers are error codes."""
-_LIMITS = dict.fromkeys(
-    ("low", "lo", "niedrig", "bajo", "bas", "basse", "faible"), (40.0, -1)
-) | dict.fromkeys(("high", "hi", "hoch", "alto", "haut", "haute", "élevé", "élevée"), (400.0, 1))
+_LOW = "low lo niedrig bajo baja bas basse faible laag basso baixo låg lågt lav lavt matala niski nízká"
+_HIGH = "high hi hoch alto alta haut haute élevé élevée hoog hög högt høj højt høy høyt korkea wysoki vysoká"
+_LIMITS = dict.fromkeys(_LOW.split(), (40.0, -1)) | dict.fromkeys(_HIGH.split(), (400.0, 1))
 _ECHO_SECONDS = 45
 """Two uploaders stamp one reading a little apart. No sensor reports more than once a minute."""
 _MEAL_SECONDS = 15 * 60
@@ -46,6 +46,7 @@ def read_sensor_glucose(rows: Rows, vocabulary: Vocabulary, patient: Array, time
         "recording": rows["recording"].array,
         "censored": np.where(beyond != 0, beyond, read_censoring(rows, numbers)),
         "meal": _nearest(moment, order, moment[logged]),
+        "molar": rows.converted_units,
     }
     return pd.DataFrame(columns, copy=False)
 

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from records.reading import read_records
+from records.writing import write_tables
 from tests.cgm.traces import measured, trace
 
 IGLU = {
@@ -126,3 +127,17 @@ def test_any_trace_gives_consistent_metrics(readings):
     assert row["mage"] == 0 or row["sd"] <= row["mage"] <= row["lage"]
     assert found.days["readings"].sum() == len(glucose)
     assert found.days.filter(like="_episodes").sum().sum() == len(found.episodes)
+
+
+def test_readings_are_judged_by_the_limits_of_their_own_unit(tmp_path):
+    rows = [
+        f"{unit},2020-03-01 0{hour}:00,{value * factor:.1f},{unit}\n"
+        for unit, factor in (("mg/dL", 18), ("mmol/L", 1))
+        for hour, value in enumerate([3.0, 3.9, 7.8, 10.0, 13.9])
+    ]
+    (tmp_path / "cgm.csv").write_text("patient_id,time,glucose,unit\n" + "".join(rows))
+    records = read_records(tmp_path / "cgm.csv").records
+    shares = measured(records).recordings[["low", "tight", "tir", "high", "very_high", "very_high_episodes"]]
+    assert shares.to_numpy().tolist() == [[20, 20, 60, 0, 20, 1], [20, 40, 60, 20, 0, 0]]
+    write_tables(records, tmp_path / "clean")
+    pd.testing.assert_frame_equal(read_records(tmp_path / "clean").records.cgm, records.cgm)
