@@ -21,7 +21,20 @@ PUBLISHED = (
     ("sd", "cv", "lage", "mage", "lability"),
     ("adrr", "tir"),
 )
+_TWO_SIDED = [NAMES.index(name) for name in ("tor", "m_value", "grade")]
 _ROUNDING = 1e-9
+
+
+def due_to_highs(features: Array) -> Array:
+    """Features that rise with lows as well keep only the share of the risk that comes from highs.
+
+    They join the level factor, which would otherwise take someone who is mostly low for someone who is high.
+    """
+    low, high = (features[:, [NAMES.index(name)]] for name in ("lbgi", "hbgi"))
+    found = features.copy()
+    found[:, _TWO_SIDED] *= high / np.maximum(low + high, _ROUNDING)
+    found[:, NAMES.index("tir")] = 100 - found[:, NAMES.index("tor")]
+    return found
 
 
 def fisher_scores(z: Array, labels: Array) -> Array:
@@ -48,6 +61,7 @@ class Factors(Estimator):
         self.most, self.min_share, self.published, self.seed = most, min_share, published, seed
 
     def fit(self, features: Array, y: None = None) -> Self:
+        features = features if self.published else due_to_highs(features)
         spread = features.std(axis=0)
         self.mean_, self.scale_ = features.mean(axis=0), np.where(spread > _ROUNDING, spread, np.inf)
         z = (features - self.mean_) / self.scale_
@@ -70,6 +84,7 @@ class Factors(Estimator):
         return self
 
     def transform(self, features: Array) -> Array:
+        features = features if self.published else due_to_highs(features)
         return np.asarray((features - self.mean_) / self.scale_ @ self.weights_)
 
     def _cut(self, kept: Array) -> Array:

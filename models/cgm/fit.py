@@ -77,7 +77,7 @@ def _subtypes(
     def simulate(size: int, rng: np.random.Generator) -> Array:
         return factors.transform(simulate_null(cohort, size, settings, rng))
 
-    candidates, clusters = put_to_test(points, simulate, partitions, chosen, settings, progress)
+    candidates, clusters = put_to_test(points, simulate, partitions, elbow(inertia), settings, progress)
     traits = pd.DataFrame({"level": patients["mean"].to_numpy(), "fluctuation": points[:, 1]})
     clusters.insert(2, "name", [name for each in partitions.values() for name in name_subtypes(traits, each)])
     candidates = pd.DataFrame({"k": range(1, most + 1), "inertia": inertia}).merge(candidates, "left", "k")

@@ -26,7 +26,7 @@ def put_to_test(
     points: Array,
     simulate: Callable[[int, np.random.Generator], Array],
     partitions: Mapping[int, Array],
-    chosen: int,
+    elbow: int,
     settings: CgmSettings,
     progress: Progress,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -36,17 +36,22 @@ def put_to_test(
     points, own = points[tested], {k: labels[tested] for k, labels in partitions.items()}
     progress(Update("Comparing the subtypes with chance", 0.25))
     pool = simulate(max(NULL_POOL * len(points), MOST_TESTED), rng)
-    separation, null = _separation(points, own), _null(pool, len(points), list(own), rng)
+    apart, null = _gaps(points, own), _null(pool, len(points), list(own), rng)
     resamples = bootstrap_rows(len(points), settings.resamples, settings.seed)
     candidates, clusters = [], []
     for at, k in enumerate(own):
         progress(Update("Resampling the people", 0.5 + 0.5 * at / len(own)))
-        drawn = resamples if k == chosen else resamples[:OTHER_RESAMPLES]
+        drawn = resamples if k == (settings.k or elbow) else resamples[:OTHER_RESAMPLES]
         jaccard = _stability(points, own[k], k, drawn, rng)
         sizes = np.bincount(partitions[k], minlength=k)
         stability = float(np.average(jaccard, weights=sizes))
-        verdict = judge(separation[at], null[:, at], stability)
-        candidates.append((k, stability, separation[at], null[:, at].max(), *verdict))
+        separation = apart[k][own[k]].mean()
+        verdict, reason = judge(separation, null[:, at], stability)
+        # Real subtypes keep the average gap wide, even once another of them has been cut in two.
+        if verdict == "distinct" and k > elbow and apart[k].min() <= null[:, at].max():
+            verdict = "weak"
+            reason = f"Some of these subtypes are no further apart than by chance, so {k} may be too many."
+        candidates.append((k, stability, separation, null[:, at].max(), verdict, reason))
         clusters += [(k, cluster, sizes[cluster], jaccard[cluster], len(drawn)) for cluster in range(k)]
     return (
         pd.DataFrame(
@@ -65,8 +70,12 @@ def _stability(
     return np.asarray(found[k].mean(axis=1))
 
 
+def _gaps(points: Array, partitions: Mapping[int, Array]) -> dict[int, Array]:
+    return gaps(Space(points / SMALLEST_SPREAD, np.empty((len(points), 0))), partitions)
+
+
 def _separation(points: Array, partitions: Mapping[int, Array]) -> Array:
-    found = gaps(Space(points / SMALLEST_SPREAD, np.empty((len(points), 0))), partitions)
+    found = _gaps(points, partitions)
     return np.array([found[k][labels].mean() for k, labels in partitions.items()])
 
 

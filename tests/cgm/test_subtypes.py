@@ -40,6 +40,19 @@ def test_planted_subtypes_are_found_named_and_trusted(four):
     assert tables["cgm_patients"]["days_in_own"].sum() > 0.8 * 3 * 160
 
 
+def test_more_subtypes_than_were_planted_are_not_distinct(four):
+    assert "distinct" not in set(four[0].subtypes.candidates.query("k > 4")["verdict"])
+
+
+def test_someone_who_is_mostly_low_is_not_called_high():
+    table, _ = planted([(120, 35), (150, 60), (190, 80)], 60)
+    low = table["patient_id"] == "p000"
+    table.loc[low, "glucose"] = (table["glucose"][low] - 68).clip(lower=40)
+    people = fit({"cgm": table}, k=3).exports()["cgm_patients"]
+    assert people["factor_level"].idxmin() == 0
+    assert people["cluster"][0] < 2
+
+
 def test_the_stored_state_places_people_as_the_fit_did(four):
     subtypes = four[0].subtypes
     points = (

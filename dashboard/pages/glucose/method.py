@@ -37,7 +37,8 @@ def _features(subtyping: Subtyping, about: dict[str, Any]) -> Card:
         "the tree is this cohort's."
         if settings.feature_groups == "published"
         else f"Those scoring under {settings.min_fisher_share:.0%} of the median are left out, and the tree "
-        "is cut into three groups, or more if level and fluctuation would share one."
+        "is cut into three groups, or more if level and fluctuation would share one. Time in and out of "
+        "range, GRADE and the M-value count here only as far as they are due to highs."
     )
     return Card(
         name="features",

@@ -118,7 +118,7 @@ def _cautions(person: _Person) -> list[str]:
         )
     below = row["low"] + row["very_low"]
     if person.peers and below > max(row["high"] + row["very_high"], MOSTLY_LOW):
-        found.append("The level factor counts these lows as it does highs, so the subtype may mislead.")
+        found.append("Subtypes are formed from high glucose and its swings, and say nothing of these lows.")
     if row["censored"]:
         found.append(f"{row['censored']:,} readings are High or Low, and count as the sensor's limit.")
     return found
