@@ -117,12 +117,14 @@ def export(
 @app.command(hidden=True)
 def fit_job(name: str) -> None:
     """The process of a background fit."""
-    from diatlas.runs import jobs
+    from diatlas.runs import jobs, uploads
     from diatlas.runs.store import Home
     from diatlas.settings import read_settings
 
+    home = Home(read_settings().home)
     with suppress(InputError):  # it is in the job's status, and may name a patient, as no log should
-        jobs.work(Home(read_settings().home), name)
+        jobs.work(home, name)
+        uploads.discard_device_files(home, name)
 
 
 @app.command(hidden=True)

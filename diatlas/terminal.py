@@ -103,7 +103,8 @@ def print_summary(name: str, summary: pd.DataFrame) -> None:
         found = (
             "" if pd.isna(row["clusters"]) else f" in {row['clusters']} clusters; verdict: {row['verdict']}"
         )
-        detail = f"{row['patients']:,} patients{found}." if row["status"] == "done" else row["reason"]
+        patients = f"{row['patients']:,} patient{'s' * (row['patients'] != 1)}"
+        detail = f"{patients}{found}." if row["status"] == "done" else row["reason"]
         _say(f"{row['analysis']}: {row['status']}. {detail}")
 
 

@@ -1,8 +1,8 @@
 """The quality report: what happened to every row, and what is still unclear."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Literal, Self
 
 import pandas as pd
 
@@ -90,3 +90,11 @@ class Quality:
     variables: pd.DataFrame
     histograms: pd.DataFrame
     coverage: pd.DataFrame
+
+    def without_unread_names(self) -> Self:
+        """Among devices' exports, a table that is not recognised may be one more, named after its owner."""
+        kept = tuple(question for question in self.overview.questions if question.kind != "table")
+        unread = len(self.overview.questions) - len(kept)
+        note = f"Tables that were not recognised, and so not read: {unread:,}. diatlas check names them."
+        changes = {"questions": kept, "warnings": self.overview.warnings + (note,) * bool(unread)}
+        return replace(self, overview=self.overview.model_copy(update=changes))

@@ -107,7 +107,7 @@ def _open(files: Sequence[Member], study: DataStudy, ledger: Ledger) -> tuple[li
         tables.extend([] if found else opened)
 
     _each(open_file, [file for file in files if study.table(file.name).kind != "ignore"])
-    ledger.warnings += [f"{table.file} is empty." for table in tables if not table.columns]
+    ledger.warnings += [f"{'A file' if devices else t.file} is empty." for t in tables if not t.columns]
     return [table for table in tables if table.columns], devices
 
 

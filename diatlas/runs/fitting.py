@@ -89,10 +89,12 @@ def _begin(home: Home, request: Request, tracker: Tracker) -> tuple[Run, Records
         study=study.sections(defaults=False),
         settings=study.sections(defaults=True),
         inputs=pooled(inputs) if reading.from_devices else inputs,
+        from_devices=reading.from_devices,
         reading_seconds=time.monotonic() - began,
     )
     tracker.set(stage="Storing the records")
-    return home.create(request.name, manifest, records, reading.quality), records
+    quality = reading.quality.without_unread_names() if reading.from_devices else reading.quality
+    return home.create(request.name, manifest, records, quality), records
 
 
 def _fit_analysis(run: Run, records: Records, analysis: Analysis[Any, Any], progress: Progress) -> None:

@@ -124,10 +124,14 @@ def _perform(home: Home, request: Request, status: JobStatus, watcher: Watcher |
     with tracking(job_of(home, request.name), status, watcher) as tracker, _turn(home, tracker):
         run = fit_run(home, request, tracker)
         if request.data and not request.data.resolve().is_relative_to(home.path.resolve()):
-            # The path is of no more use, and a device's export is often named after its owner.
-            done = request.model_copy(update={"data": None, "study_folder": None})
-            atomic.replace_file(job_of(home, request.name).folder / "request.json", done.model_dump_json())
+            forget_data(home, request.name)
         return run
+
+
+def forget_data(home: Home, name: str) -> None:
+    """The path is of no more use, and a device's export is often named after its owner."""
+    done = request_of(home, name).model_copy(update={"data": None, "study_folder": None})
+    atomic.replace_file(job_of(home, name).folder / "request.json", done.model_dump_json())
 
 
 @contextmanager

@@ -51,6 +51,8 @@ class Manifest(Section):
     settings: dict[str, Any]
     """The same, with every default and seed filled in."""
     inputs: tuple[Checksum, ...]
+    from_devices: bool = False
+    """Some inputs were devices' exports, which hold their owners' names."""
     reading_seconds: float
     versions: dict[str, str] = Field(default_factory=library_versions)
 

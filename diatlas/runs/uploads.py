@@ -228,6 +228,14 @@ def delete_run(home: Home, name: str) -> None:
         open_upload(home, source).discard()
 
 
+def discard_device_files(home: Home, name: str) -> None:
+    """Exports hold names and birth dates, so they go as soon as the last fit that needs them has ended."""
+    if (source := sources(home).get(name)) and home.open(name).manifest.from_devices:
+        jobs.forget_data(home, name)
+        with suppress(InputError):
+            open_upload(home, source).discard()
+
+
 def sources(home: Home) -> dict[str, str]:
     """The upload that each fit was made from, by the fit's name."""
     found = {}

@@ -31,7 +31,9 @@ class _Header:
         """The columns at these places, blank where there is none; and their headers."""
         names = self.table.columns
         found = {role: names[at] for role, at in places.items() if at is not None and 0 <= at < len(names)}
-        if ids := candidates("cgm", "patient_id", names):
+        # Among the device's own columns, a bare ID may be its serial number.
+        added = [name for at, name in enumerate(names) if self.keys[at] != "id" or at in (0, len(names) - 1)]
+        if ids := candidates("cgm", "patient_id", added):
             found["patient_id"] = ids[0]
         cells = self.table.read([*found.values(), ""])
         frame = {role: cells[found.get(role, "")] for role in (*places, "patient_id", SET_ASIDE)}
@@ -87,8 +89,11 @@ def _libre(header: _Header) -> Reader | None:
     glucose = header.find(f".*(histori|verlauf).*{_UNIT}", 4 if by_place else None)
     if glucose is None:
         return None
+    # In every layout and language, the type comes before the historic glucose, and the scans after it.
+    scans = header.find(f".*(scan|escane|numeris).*{_UNIT}")
+    by_place |= glucose > 1 and scans == glucose + 1
     kind = header.find(
-        "recordtype|aufzeichnungstyp|tipoderegistro|typedenregistrement", 3 if by_place else None
+        "recordtype|aufzeichnungstyp|tipoderegistro|typedenregistrement", glucose - 1 if by_place else None
     )
     if kind is None:
         return None
@@ -170,6 +175,29 @@ def _shanghai(header: _Header) -> Reader | None:
     return read
 
 
+def _one_person(header: _Header) -> Reader | None:
+    """A time and a sensor's glucose, with no column that could say whose they are."""
+    time = header.find("time|timestamp|datetime")
+    glucose = header.find(f"(gl|sgv|(cgm|sensor)(glucose(value)?)?|glucose(value)?){_UNIT}?")
+    others = [key for at, key in enumerate(header.keys) if at not in (time, glucose)]
+    if (
+        time is None
+        or glucose is None
+        or not all(re.fullmatch(r"meal|serial.*|column\d+", k) for k in others)
+    ):
+        return None
+
+    def read() -> Export:
+        cells, headers = header.read(time=time, glucose=glucose, meal=header.find("meal"))
+        is_meal = is_filled(cells["meal"]) & (yes_or_no(cells["meal"]) != 0)
+        return Export(
+            "One person's readings", _rows(cells, np.ones(len(cells), bool), is_meal, "blank"), headers
+        )
+
+    return read
+
+
 def device_reader(table: Table) -> Reader | None:
     header = _Header(table)
-    return next(filter(None, (layout(header) for layout in (_dexcom, _libre, _medtronic, _shanghai))), None)
+    layouts = (_dexcom, _libre, _medtronic, _shanghai, _one_person)
+    return next(filter(None, (layout(header) for layout in layouts)), None)

@@ -138,6 +138,20 @@ LAYOUTS = {
     "libre desktop": libre(
         ("Time", "Record Type", "Historic Glucose (mmol/L)"), "%Y/%m/%d %H:%M", ["Nr"], separator="\t"
     ),
+    "libre desktop, german": libre(
+        ("Uhrzeit", "Art des Eintrags", "Historische Glukose (mg/dL)"),
+        "%Y.%m.%d %H:%M",
+        ["Nr"],
+        separator="\t",
+    ),
+    "dexcom, with its serial under ID": dexcom().replace("Source", "ID"),
+    "time and glucose alone": lines(
+        [
+            [f"Name:{NAME}", BORN],
+            ["Timestamp", "CGM Glucose Value (mmol/l)", "Serial Number", "Meal"],
+            *([when, value, SERIAL, int(when == TIMES[10])] for when, value in cells(mmol=True)),
+        ]
+    ),
     "ipro2": ipro(),
     "ipro2, later": ipro(0),
     "carelink": carelink(";"),
@@ -202,8 +216,15 @@ def test_a_long_table_takes_the_order_that_gives_a_steady_series(tmp_path, spell
     assert read(tmp_path, {"subjects.csv": table}).records.cgm["time"].tolist() == TIMES.tolist()
 
 
-def test_limits_in_words_and_a_unit_that_the_values_belie(tmp_path):
-    text = LAYOUTS["dexcom german"].replace('"108.0"', '"Niedrig"', 1).replace('"118.8"', '"Hoch"', 1)
+def test_a_column_that_may_name_people_keeps_them_from_being_pooled(tmp_path):
+    table = lines([["NR", "time", "gl"], *([person, *cell] for person in "ab" for cell in cells())])
+    with pytest.raises(OpenQuestionsError):
+        read(tmp_path, {"all.csv": table})
+
+
+@pytest.mark.parametrize(("low", "high"), [("Niedrig", "Hoch"), ("Laag", "Hoog"), ("Låg", "Hög")])
+def test_limits_in_words_and_a_unit_that_the_values_belie(tmp_path, low, high):
+    text = LAYOUTS["dexcom german"].replace('"108.0"', f'"{low}"', 1).replace('"118.8"', f'"{high}"', 1)
     cgm = read(tmp_path, {"a.csv": text.replace("mg/dL", "mmol/L")}).records.cgm
     assert cgm["glucose"][:3].tolist() == [40, 400, 18 * MMOL[2]]
     assert cgm["censored"][:3].tolist() == [-1, 1, 0]
@@ -304,6 +325,7 @@ def test_stacked_exports_keep_their_own_ids(tmp_path):
 @pytest.mark.parametrize("given", [f"{NAME}.csv", f"{NAME}.zip", ""])
 def test_a_run_holds_no_name(tmp_path, given):
     data = write(tmp_path / "data", {f"{NAME}.csv": dexcom(), f"{NAME}.pdf": "%PDF"})
+    write(data, {f"{NAME} notes.csv": f"{NAME},{BORN}\n1,2\n", f"{NAME} empty.csv": ""})
     with zipfile.ZipFile(data / f"{NAME}.zip", "w") as archive:
         archive.writestr(f"{NAME}/{SERIAL}.csv", ipro())
     diatlas.fit(data / given, "run", only="cgm", home=tmp_path / "home")
