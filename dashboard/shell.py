@@ -12,11 +12,12 @@ from dashboard import states
 from dashboard.downloads import add_downloads
 from dashboard.header import header
 from dashboard.markup import icon, markup, tag
+from dashboard.page import Page
 from dashboard.pages import PAGES
 from dashboard.screen import CACHED_SHEETS, draw, resolve
 from dashboard.server import create_server
 from dashboard.view import LONGEST_ADDRESS, read_view
-from diatlas.runs.store import Home
+from diatlas.runs.store import Home, Run
 from diatlas.settings import Settings
 
 ASSETS = Path(__file__).parent.parent / "assets"
@@ -78,6 +79,12 @@ def _frame() -> Any:
     return html.Div(frame, id="frame")
 
 
+def _opening_page(run: Run) -> Page:
+    """The first that has something to show, such as Glucose where a run holds only sensors' readings."""
+    usable = (page for page in PAGES if page.analysis and run.status(page.analysis).status != "skipped")
+    return next(usable, PAGES[0])
+
+
 def _add_callbacks(app: Dash, settings: Settings, cache: Cache) -> None:
     in_browser: Any = app.clientside_callback
     in_browser(ClientsideFunction("address", "read"), Output("address", "data"), Input("again", "id"))
@@ -108,6 +115,9 @@ def _add_callbacks(app: Dash, settings: Settings, cache: Cache) -> None:
             content = [markup(states.problem(view, "There is no such page", "The link may be mistyped."))]
         else:
             screen = resolve(page, view, runs)
+            if not path and screen.view.run:
+                page = _opening_page(screen.view.run)
+                screen = screen if page is PAGES[0] else resolve(page, view, runs)
             view, waiting = screen.view, screen.waiting
             bar, content = draw(page, screen, cache)
         understood = {

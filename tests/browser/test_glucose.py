@@ -44,4 +44,13 @@ def test_device_files_are_uploaded_linked_and_shown_without_their_names(visit, s
     expect(page.locator("#card-ambulatory-profile .main-svg").first).to_be_visible()
     page.get_by_role("link", name="Data and runs").click()
     expect(page.locator(".entries")).to_be_visible()
+    page.get_by_role("link", name="Open", exact=True).click()
+    expect(page.locator("h1")).to_contain_text("Patient <b>p1</b> spent")
+    page.get_by_role("link", name="Data and runs").click()
+    expect(page.locator(".entries")).to_be_visible()
     assert NAME not in page.content()
+    for _ in range(300):  # the job removes the upload just after it has finished
+        if not (left := [*(tmp_path / "home/.uploads").glob("*/files")]):
+            break
+        page.wait_for_timeout(100)
+    assert not left

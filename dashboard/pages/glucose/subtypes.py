@@ -50,14 +50,15 @@ def _finding(subtyping: Subtyping, profiles: Summary) -> str:
     span = f"mean glucose from {low} to {high} {unit.symbol}"
     if len(subtyping.drawn) == 1:
         return f"The {subtyping.people:,} people shown have a mean glucose of {low} {unit.symbol}."
+    whose, verdict = f"The daily glucose of {subtyping.wearers.size:,} people", subtyping.verdict[0]
+    groups = {"distinct": "subtypes", "weak": "loose subtypes", "none": "slices of a continuum"}[verdict]
     if not subtyping.matching.all():
         return (
-            f"The {subtyping.people:,} people shown fall into {len(subtyping.drawn)} subtypes, with {span}."
+            f"The {subtyping.people:,} people shown fall into {len(subtyping.drawn)} {groups}, with {span}."
         )
-    whose, verdict = f"The daily glucose of {subtyping.wearers.size:,} people", subtyping.verdict[0]
     if verdict == "none":
         return f"{whose} forms a continuum, cut here into {subtyping.k} slices with {span}."
-    return f"{whose} falls into {subtyping.k} {'loose ' * (verdict == 'weak')}subtypes, with {span}."
+    return f"{whose} falls into {subtyping.k} {groups}, with {span}."
 
 
 def _notices(subtyping: Subtyping) -> Iterator[str]:

@@ -120,7 +120,7 @@ def side_by_side(summary: Summary, names: Mapping[str, str], *, si: bool) -> Fig
             cluster_tag(cluster, left, top, yshift=38, **place),
             label(name.replace(", ", ",\n"), left, top, xshift=22, yshift=22, align="left", **place)
             | {"font": {"size": 12.5, "weight": 600, "color": INK}},
-            label(facts, left, top, xshift=22, yshift=4, font={"size": 11.5, "color": MUTED}, **place),
+            label(facts, left, top, yshift=4, font={"size": 11.5, "color": MUTED}, **place),
         ]
     return figure(traces, height, shapes=shapes, annotations=notes, showlegend=False, **axes)
 
