@@ -19,6 +19,8 @@ from records.threads import in_threads
 SMOOTHINGS = 2
 # In the null's standard deviations. Merely beating 20 cohorts would give one visit in 21 false groups.
 MARGIN = 2.5
+# Of the best cut's narrowest gap. One group of several has few patients, so its chance dips pass the null's.
+COMPARABLE = 0.4
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ def choose_k(candidates: pd.DataFrame) -> int:
     The silhouette alone would merge neighbouring groups, and reward splitting a group by a category.
     """
     real = candidates[candidates["verdict"] != "none"]
-    if len(apart := real[real["narrowest"] > real["null_high"].clip(lower=SHALLOW_GAP)]):
+    least = max(SHALLOW_GAP, candidates["null_high"].max(), COMPARABLE * candidates["narrowest"].max())
+    if len(apart := real[real["narrowest"] > least]):
         return int(apart["k"].max())
     best = real if len(real) else candidates
     return int(best["k"].to_numpy()[best["silhouette"].fillna(-1).argmax()])

@@ -27,7 +27,7 @@ def fit_heterogeneity(
     cohort = select_cohort(records, settings)
     held, eligible = np.flatnonzero(cohort.seen.any(axis=1)), np.flatnonzero(cohort.seen.any(axis=0))
     kept = np.ix_(held, eligible)
-    seen, patients = cohort.seen[kept], _patients(records, cohort, held[0], settings.seed).iloc[eligible]
+    seen, patients = cohort.seen[kept], _patients(records, cohort, held[0], settings).iloc[eligible]
     names = [
         *(each.name for each in cohort.features),
         *(name for name in DESCRIBED if name in cohort.measured),
@@ -96,9 +96,10 @@ def fit_heterogeneity(
     )
 
 
-def _patients(records: Records, cohort: Cohort, first: int, seed: int) -> pd.DataFrame:
+def _patients(records: Records, cohort: Cohort, first: int, settings: HeterogeneitySettings) -> pd.DataFrame:
     birth, timeline = days(records.patients["birth_date"]), records.timeline
     onset = np.where(timeline["onset_known"], days(timeline["onset"]), np.nan)
+    ill = cohort.due[first] - onset
     hypertension = diagnosed_on(records, "hypertension")
     # A diagnosis dated to the very first day of the records was only copied in then.
     hypertension[(hypertension == days(timeline["entry"])) | ~(hypertension <= cohort.due[first])] = np.nan
@@ -108,8 +109,8 @@ def _patients(records: Records, cohort: Cohort, first: int, seed: int) -> pd.Dat
             "time_zero": pd.to_datetime(cohort.time_zero, unit="D").as_unit("s"),
             "age_at_onset": (onset - birth) / DAYS_PER_YEAR,
             "age_at_hypertension": (hypertension - birth) / DAYS_PER_YEAR,
-            "duration": np.maximum(cohort.due[first] - onset, 0) / DAYS_PER_YEAR,
-            "draw": np.random.default_rng(seed).permutation(len(birth)),
+            "duration": np.where(ill < -settings.window_days, np.nan, ill.clip(0)) / DAYS_PER_YEAR,
+            "draw": np.random.default_rng(settings.seed).permutation(len(birth)),
         }
     )
 

@@ -38,7 +38,8 @@ class HeterogeneityResult:
         cohort: everyone in the records: `patient_id`, `excluded` (the first rule that they fail).
         attrition: `rule`, `removed`, `remaining`, `note`.
         patients: those seen at any visit: `patient_id`, `time_zero`, `age_at_onset`, `age_at_hypertension`,
-            `duration` (at the first visit), `draw` (a random rank; every sample takes the lowest).
+            `duration` (at the first visit, if diabetes had begun), `draw` (a random rank; every sample
+            takes the lowest).
         visits: for each visit in turn, a row per patient: `patient_id`, `visit`, `state` (of `STATES`),
             `cluster`, `position` (their leaf in the tree); and up to the next visit, `arm`, `egfr_change`
             and `response`.

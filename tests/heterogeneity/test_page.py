@@ -143,6 +143,14 @@ def test_real_data_through_their_study_files(shared, tmp_path, name, seen):
     assert ("flows" in cards(drawn(Reader(tmp_path), "run=real"))) == (len(seen) > 1)
 
 
+def test_a_cluster_that_has_not_changed_keeps_its_name(tmp_path):
+    plant(200)[0]["measurements"].to_csv(data := tmp_path / "measurements.csv", index=False)
+    study = {"heterogeneity": {"k": 3, "resamples": 5}}
+    diatlas.fit(data, "same", only="heterogeneity", study=study, home=tmp_path / "home")
+    labels = re.findall(r'"([A-C] · [^",]+)"', drawn(Reader(tmp_path / "home"), "run=same"))
+    assert (len(labels), len(set(labels))) == (9, 3)
+
+
 def test_a_control_recomputes_only_its_own_part(reader, monkeypatch):
     assert len(drawn(reader, "run=demo&sex=male")) < LARGEST_CACHED_BYTES
     monkeypatch.delattr(Gower, "distances")

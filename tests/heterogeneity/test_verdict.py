@@ -6,6 +6,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.planted_visits import plant
+from models.heterogeneity.evidence import choose_k
 from tests.heterogeneity.cohorts import fit, fit_one_visit
 
 SIZE = 400
@@ -104,3 +105,9 @@ def test_a_rare_category_does_not_draw_patients_from_their_groups():
     rare, common = result.design.features[-2:]
     assert rare.weight == common.weight < 0.5
     assert adjusted_rand_score(truth, result.visits["cluster"]) > 0.9
+
+
+def test_a_chance_dip_within_one_group_does_not_split_it():
+    cuts = pd.DataFrame({"k": [4, 5, 6], "narrowest": [0.6, 0.7, 0.25], "silhouette": [0.5, 0.4, 0.3]})
+    assert choose_k(cuts.assign(verdict="distinct", null_high=0.16)) == 5
+    assert choose_k(cuts.assign(verdict="none", null_high=0.8)) == 4

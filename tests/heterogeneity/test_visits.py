@@ -145,3 +145,9 @@ def test_a_drug_resumed_after_a_break_is_not_added():
     medications["end_date"] = DAY_ZERO + pd.to_timedelta(medications["end_date"], "D")
     result = fit({"measurements": with_crowd(*rows), "medications": medications}, months=[24, 49], **QUICK)
     assert [of(result, name, "arm")[0] for name in spells] == ["rasi+earlier", "rasi", "rasi+mra"]
+
+
+def test_diabetes_that_begins_after_the_first_visit_has_no_duration_there():
+    rows = [("late", day, "hba1c", value) for day, value in [(0, 5.5), (365, 5.6), (730, 8), (800, 8)]]
+    result = fit({"measurements": with_crowd(*rows, *egfr("late", d0=70))}, **QUICK)
+    assert result.patients.set_index("patient_id")["duration"]["late"] == NAN

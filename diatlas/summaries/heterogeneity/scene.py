@@ -51,7 +51,10 @@ class Followed(Panel):
     def names(self, k: int | None) -> list[dict[int, str]]:
         """At each visit, by cluster. They describe everyone, whatever the filters."""
         if k not in self._names:
-            self._names[k] = [name_clusters(self, self.terms, *each) for each in enumerate(self.labels(k))]
+            found: list[dict[int, str]] = [{}]
+            for visit, labels in enumerate(self.labels(k)):
+                found.append(name_clusters(self, self.terms, visit, labels, found[-1]))
+            self._names[k] = found[1:]
         return self._names[k]
 
     def facets(self, k: int | None) -> list[Facet]:

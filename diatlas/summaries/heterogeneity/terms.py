@@ -12,6 +12,8 @@ from models.heterogeneity.panel import Panel
 from records.vocabulary.terms import Unit, Variable, Vocabulary
 
 NOTABLE = 0.3
+FAMILIAR = 1.3
+"""How much more a phrase counts for being in the last visit's name, and again for beginning it."""
 _SHORT = {
     "acr": "ACR",
     "dbp": "Diastolic pressure",
@@ -72,8 +74,11 @@ def decimals(unit: Unit, typical: float) -> int:
     return min(unit.decimals, 0 if abs(typical) >= 100 else 1 if abs(typical) >= 10 else unit.decimals)
 
 
-def name_clusters(panel: Panel, terms: Terms, visit: int, labels: Array) -> dict[int, str]:
-    """By the two variables of the distance that most set each cluster apart from the others."""
+def name_clusters(
+    panel: Panel, terms: Terms, visit: int, labels: Array, before: dict[int, str]
+) -> dict[int, str]:
+    """By the two variables of the distance that most set each cluster apart from the others. Near ties go
+    to its name `before`, so that a cluster which has not changed does not seem to."""
     seen = labels >= 0
     clusters = np.unique(labels[seen]).tolist()
     found: dict[int, dict[str, tuple[float, str]]] = {cluster: {} for cluster in clusters}
@@ -88,6 +93,8 @@ def name_clusters(panel: Panel, terms: Terms, visit: int, labels: Array) -> dict
             for cluster in clusters:
                 phrase, size = above if differences[cluster] > 0 else below, abs(differences[cluster])
                 if phrase and 0 < counts[cluster] < counts.sum() and size >= NOTABLE:
+                    last, words = before.get(cluster, "").lower().split(", "), phrase.lower()
+                    size *= FAMILIAR ** ((words in last) + (words == last[0]))
                     found[cluster][trait.name] = max(found[cluster].get(trait.name, (0, "")), (size, phrase))
     names = {}
     for cluster, phrases in found.items():
