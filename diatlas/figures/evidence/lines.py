@@ -61,7 +61,7 @@ def choice_figure(table: pd.DataFrame, k: int, rule: KRule) -> Figure:
 
     traces = [line(table["k"], table["score"], "Score", OURS)]
     if not table["considered"].all():
-        why = "No clear gaps" if rule == "groups" else "Unstable"
+        why = "Unstable, or no clear gaps" if rule == "groups" else "Unstable"
         traces.append(marks(table[~table["considered"]], why, symbol="x", size=11, color=RIVAL))
     traces.append(marks(table[table["suggested"]], "Suggested", symbol="circle-open", size=15, color=OURS))
     return along_k(traces, k, axis(_SCORES[rule]))

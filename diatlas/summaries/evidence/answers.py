@@ -41,9 +41,11 @@ def existence(selection: Selection) -> str:
     none = "Not that these records show."
     opening = {"distinct": "Yes.", "weak": "Possibly.", "none": none}[selection.partition.verdict]
     ours, low, high = (number(row[name], 2) for name in ("separation", "null_low", "null_high"))
+    # Otherwise a gap above the null's would seem to contradict the answer.
+    despite = f" {row['reason']}" if row["verdict"] == "none" and row["separation"] > row["null_high"] else ""
     return (
         f"{opening} The gap between neighbouring clusters is {ours}, where 0 is none and 1 is empty space. "
-        f"Patients simulated with no groups give {low} to {high}."
+        f"Patients simulated with no groups give {low} to {high}.{despite}"
     )
 
 
