@@ -81,3 +81,4 @@ def test_a_tablet_needs_no_sideways_scrolling(visit, site):
     expect(page.locator("#card-descriptions")).to_contain_text("mmol/mol")
     expect(page.locator("#figure-flows .sankey-link").first).to_be_attached()
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    assert page.locator("#card-response .scrolls").evaluate("box => box.scrollWidth <= box.clientWidth")
