@@ -70,7 +70,7 @@ def trial(kind, seed, patients=PATIENTS, strength=1.0, with_peers=True):
     return row
 
 
-def main(first_seed=2_000):
+def main(first_seed=3_000):
     table = pd.DataFrame(
         trial(kind, first_seed + seed)
         for kind in SHARES

@@ -125,7 +125,7 @@ SLICED = {"gain": [0.1, 0.4, 1], "verdict": "none"}
 @pytest.mark.parametrize(
     ("fit", "words", "chart"),
     [
-        ({"gain": [0, 1, 0], "verdict": ["none", "weak", "weak"]}, "3 clusters, which best", "No clear gaps"),
+        ({"gain": [0, 1, 0], "verdict": ["none", "weak", "weak"]}, "3 clusters, which best", "no clear gaps"),
         ({"gain": [0.2, 0.9, 1]}, "That is the most tried", "times gap and stability"),
         (
             SLICED | {"jaccard": [0.9, 0.8, 0.5]},
