@@ -1,7 +1,7 @@
 """The Flask server under the Dash app: its address, its guard and its headers."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 from urllib.parse import quote
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -32,7 +32,7 @@ def create_server(settings: Settings) -> Flask:
     """
     server = _Server(__name__, static_folder=None)
     server.config.update(SETTINGS=settings, SCRIPT_HASHES=(), MAX_CONTENT_LENGTH=CALLBACK_BYTES)
-    server.wsgi_app = _mounted(server.wsgi_app, settings.url_prefix.rstrip("/"))  # type: ignore[method-assign]
+    cast(Any, server).wsgi_app = _mounted(server.wsgi_app, settings.url_prefix.rstrip("/"))
     guard(server, settings)
 
     @server.get("/healthz")

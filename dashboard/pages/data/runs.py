@@ -97,7 +97,7 @@ def _drop_zone(view: View, *, offer_demo: bool) -> Any:
             tag("strong", "Drop files, a folder or a zip here"),
             tag(
                 "p",
-                "CSV, TSV, Excel or Parquet tables, OMOP, FHIR or Synthea, with a study file if you have one",
+                "CSV, Excel or Parquet tables, OMOP, FHIR, Synthea or sensor exports, and any study file",
             ),
             tag(
                 "div.actions",
