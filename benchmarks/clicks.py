@@ -1,4 +1,4 @@
-"""The server's cost of a click, on a run in DIATLAS_HOME: `python benchmarks/clicks.py RUN`.
+"""The server's cost of a click, on a run in DIATLAS_HOME: `python -m benchmarks.clicks RUN`.
 
 Each request is whole, from the guard to the JSON, and has a filter that no earlier one had.
 """

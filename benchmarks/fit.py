@@ -32,7 +32,7 @@ def main(eligible=WOMEN + MEN):
 
         diatlas("demo", data, "--patients", str(round(eligible / ELIGIBLE_SHARE)), "--seed", "11")
         start = time.perf_counter()
-        print(diatlas("fit", data, "--name", "timed", "--only", "trajectories").splitlines()[-1])
+        print(diatlas("fit", data, "--name", "timed", "--only", "trajectories"))
         ours = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
     pairs = SUBSETS * sum(n * (n + 1) / 2 for n in (WOMEN, MEN)) * (eligible / (WOMEN + MEN)) ** 2
