@@ -4,13 +4,13 @@ import numpy as np
 
 from models.analysis import Array
 
-Z = 1.959963984540054
+Z95 = 1.959963984540054
 
 
 def wilson(cases: Array, patients: Array) -> Array:
     """Three rows: the lower limit, the share and the upper limit."""
-    centre = (cases + Z**2 / 2) / (patients + Z**2)
-    margin = Z * np.sqrt(cases * (patients - cases) / patients + Z**2 / 4) / (patients + Z**2)
+    centre = (cases + Z95**2 / 2) / (patients + Z95**2)
+    margin = Z95 * np.sqrt(cases * (patients - cases) / patients + Z95**2 / 4) / (patients + Z95**2)
     return np.array([centre - margin, cases / patients, centre + margin])
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from models.analysis import Array
+from models.intervals import Z95
 
-Z95 = 1.959963984540054
 _NO_PENALTY = 1e-6  # keeps constant and collinear columns solvable
 _PENALTIES = np.geomspace(0.1, 1e6, 29)
 

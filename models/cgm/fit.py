@@ -5,7 +5,6 @@ import pandas as pd
 
 from models.analysis import Array, Progress, Update
 from models.cgm.cohort import Cohort, select_cohort
-from models.cgm.comparison import rank_tests
 from models.cgm.definitions import CONSENSUS, FEATURES
 from models.cgm.factors import NAMES, Factors
 from models.cgm.kmeans import elbow, path
@@ -16,6 +15,7 @@ from models.cgm.result import FEWEST_PEOPLE, CgmResult, Design, Subtypes
 from models.cgm.settings import MOST_SUBTYPES, CgmSettings
 from models.cgm.testing import put_to_test
 from models.estimator import nest
+from models.rank_tests import rank_tests
 from records.reader.cells import codes_of
 from records.tables import Records
 

@@ -10,6 +10,7 @@ import pandas as pd
 from models.analysis import Array
 from models.heterogeneity.features import Feature
 from models.heterogeneity.panel import Panel
+from models.rank_tests import rank_tests
 
 Statistic = Literal["mean", "median", "share"]
 EVERYONE = -1
@@ -106,19 +107,17 @@ def _test(groups: list[Array], *, categories: bool) -> float:
 
     sizes = np.array([len(group) for group in groups])
     group = np.arange(len(groups)).repeat(sizes)
+    if not categories:
+        return rank_tests(np.concatenate(groups), group)[0]
     _, level, counts = np.unique(np.concatenate(groups), return_inverse=True, return_counts=True)
     if len(counts) < 2:
         return np.nan
-    if categories:
-        expected = np.outer(sizes, counts).ravel() / len(group)
-        observed = np.bincount(group * len(counts) + level, minlength=len(expected))
-        # Cochran's rule: with many small expected counts the test cannot be trusted.
-        valid = expected.min() >= 1 and (expected < 5).mean() <= 0.2
-        statistic = ((observed - expected) ** 2 / expected).sum() if valid else np.nan
-        return float(chdtrc((len(sizes) - 1) * (len(counts) - 1), statistic))
-    ranks = (counts.cumsum() - counts / 2)[level] - len(group) / 2
-    between = (np.bincount(group, ranks) ** 2 / sizes).sum()
-    return float(chdtrc(len(sizes) - 1, (len(group) - 1) * between / (ranks**2).sum()))
+    expected = np.outer(sizes, counts).ravel() / len(group)
+    observed = np.bincount(group * len(counts) + level, minlength=len(expected))
+    # Cochran's rule: with many small expected counts the test cannot be trusted.
+    valid = expected.min() >= 1 and (expected < 5).mean() <= 0.2
+    statistic = ((observed - expected) ** 2 / expected).sum() if valid else np.nan
+    return float(chdtrc((len(sizes) - 1) * (len(counts) - 1), statistic))
 
 
 def cluster_groups(labels: Array, among: Array) -> dict[int, Array]:

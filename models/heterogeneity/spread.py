@@ -8,7 +8,7 @@ import pandas as pd
 
 from models.analysis import Array
 from models.heterogeneity.panel import Panel
-from models.intervals import Z
+from models.intervals import Z95
 
 MOST_MEASURED = 4_000
 PARTNERS = 20
@@ -62,7 +62,7 @@ def _estimate(row_sums: Array, squares: float, patients: int) -> dict[str, float
     """Pairs share patients, so the interval comes from the jackknife over patients."""
     count = len(row_sums)
     means, rms = row_sums / (count - 1), np.sqrt(squares / count / (count - 1))
-    margin = Z * 2 * (count - 1) / (count - 2) * means.std(ddof=1) / np.sqrt(count)
+    margin = Z95 * 2 * (count - 1) / (count - 2) * means.std(ddof=1) / np.sqrt(count)
     return {
         "sampled": count,
         "mean": means.mean(),

@@ -35,6 +35,10 @@ class Cohort:
         return np.flatnonzero(self.table["excluded"].isna())
 
 
+def patients_needed(settings: TrajectorySettings) -> int:
+    return max(FEWEST_PATIENTS, 5 * (settings.k or 0))
+
+
 def months_after(dates: Array, months: int) -> Array:
     return (pd.DatetimeIndex(dates) + pd.DateOffset(months=months)).to_numpy("datetime64[s]")
 
@@ -178,7 +182,7 @@ def select_cohort(records: Records, settings: TrajectorySettings) -> Cohort:
         note += ", because they share no calendar window." if settings.time_zero == "auto" else "."
     windows.population += before
     attrition, excluded = apply_rules(windows.rules(zero), windows.count)
-    require_patients(attrition, max(FEWEST_PATIENTS, 5 * (settings.k or 0)))
+    require_patients(attrition, patients_needed(settings))
     table = pd.DataFrame(
         {
             "patient_id": records.patients["patient_id"].to_numpy(),

@@ -14,7 +14,7 @@ from models.estimator import nest
 from models.neighbour_map import NeighbourMap
 from models.trajectories.choice import best_k, candidate_table, score_candidates
 from models.trajectories.clustering import Clustering, cluster_stratum
-from models.trajectories.cohort import FEWEST_PATIENTS, Cohort, select_cohort
+from models.trajectories.cohort import Cohort, patients_needed, select_cohort
 from models.trajectories.evidence.assess import assess
 from models.trajectories.evidence.silhouettes import clinical_silhouette
 from models.trajectories.naming import describe, find_traits, name_clusters
@@ -58,7 +58,7 @@ class _Tracker:
 def _strata(panel: Panel, settings: TrajectorySettings) -> list[Stratum]:
     female = panel.scaled.female
     groups = {"women": np.flatnonzero(female == 1), "men": np.flatnonzero(female == 0)}
-    if not settings.by_sex or min(map(len, groups.values())) < max(FEWEST_PATIENTS, 5 * (settings.k or 0)):
+    if not settings.by_sex or min(map(len, groups.values())) < patients_needed(settings):
         groups = {"all": np.arange(len(female))}
     max_k = max(min(settings.max_k, min(map(len, groups.values())) // PATIENTS_A_CLUSTER), settings.k or 2)
     own = {"women": settings.women, "men": settings.men}

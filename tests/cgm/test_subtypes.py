@@ -10,10 +10,10 @@ import diatlas
 from benchmarks.cgm import continuum
 from models.analysis import SkippedError
 from models.cgm.analysis import CGM
-from models.cgm.comparison import rank_tests
 from models.cgm.factors import NAMES, Factors, fisher_scores
 from models.cgm.kmeans import k_means
 from models.estimator import unnest
+from models.rank_tests import rank_tests
 from records.synthetic.cohort import simulate
 from tests.cgm.traces import cgm_table, fit, planted
 

@@ -11,8 +11,8 @@ from diatlas.summaries.measures import Measure
 from diatlas.summaries.population import letter
 from diatlas.summaries.privacy import EVERYONE, GIVES_AWAY, Summary, is_small, protect
 from models.analysis import Array
-from models.cgm.comparison import rank_tests
 from models.cgm.definitions import CONSENSUS, FEATURES, RANGES, with_limits
+from models.rank_tests import rank_tests
 from records.vocabulary.terms import Unit
 
 SIGNIFICANT = 0.05

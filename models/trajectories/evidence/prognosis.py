@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from models.analysis import Array
-from models.survival import Z95, Cox, CoxFit, concordance
+from models.intervals import Z95
+from models.survival import Cox, CoxFit, concordance
 from models.trajectories.evidence.profiles import FOLDS, deal_folds, indicators
 
 FEWEST_EVENTS = 20
