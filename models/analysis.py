@@ -132,3 +132,5 @@ class Analysis(Generic[SettingsT, ResultT]):
     """For a clustering: how a sensitivity analysis varies it. None where the result has no clusters."""
     clusterer: Callable[[ResultT, SettingsT, Vocabulary], Any] | None = None
     """For clusters that take new patients: the result as a `Clusterer` (`models/replication/`)."""
+    fit_clusters: Callable[Concatenate[Records, SettingsT, Progress, ...], ResultT] | None = None
+    """A quicker `fit`, for a validation. It has the same clusters, names, verdicts and model, and no more."""

@@ -69,8 +69,11 @@ def continues(home: Home, request: FitRequest) -> bool:
     )
 
 
-def fit_run(home: Home, request: FitRequest, tracker: Tracker) -> StoredRun:
-    """Store the records, unless they are stored, then fit each analysis that has not ended."""
+def fit_run(home: Home, request: FitRequest, tracker: Tracker, *, for_validation: bool = False) -> StoredRun:
+    """Store the records, unless they are stored, then fit each analysis that has not ended.
+
+    A fit `for_validation` has no pages, so it needs only its clusters, and none of them first.
+    """
     from diatlas.store.side_by_side import run_fits  # the web process has no use for its libraries
 
     scratch = home.scratch(request.name)
@@ -83,6 +86,8 @@ def fit_run(home: Home, request: FitRequest, tracker: Tracker) -> StoredRun:
             run, records = _begin(home, request, tracker)
         records, analyses, shortages = studied(records), unfinished(run), []
         total = len(run.manifest.analyses)
+        if for_validation:
+            analyses = [replace(each, fit=each.fit_clusters or each.fit) for each in analyses]
 
         def fit(place: int, analysis: Analysis[Any, Any]) -> None:
             try:
@@ -95,7 +100,8 @@ def fit_run(home: Home, request: FitRequest, tracker: Tracker) -> StoredRun:
 
         fits = [partial(fit, *each) for each in enumerate(analyses, total - len(analyses))]
         # A fit that is resumed may have run out of memory.
-        run_fits(fits, tracker, spare_memory=resumed or len(records.patients) > MOST_SIDE_BY_SIDE)
+        spare_memory = (resumed and not for_validation) or len(records.patients) > MOST_SIDE_BY_SIDE
+        run_fits(fits, tracker, spare_memory=spare_memory, first_awaited=not for_validation)
         if shortages:
             left = ", ".join(analysis.title for analysis in unfinished(run))
             raise FitOutOfMemoryError(

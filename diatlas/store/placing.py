@@ -112,7 +112,7 @@ def _result(run: StoredRun, analysis: Analysis[Any, Any], k: int | None) -> Any:
     """The analysis's result, with `k` as the number of trajectory clusters if it is given."""
     if (outcome := run.status(analysis)).status != "done":
         raise SkippedError(f"The run has no result for it. {outcome.reason}")
-    result = run.result(analysis)
+    result = run.result(analysis, on_demand=True)
     if k is None or analysis is not TRAJECTORIES:
         return result
     if k not in set(result.candidates["k"]):

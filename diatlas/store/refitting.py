@@ -47,7 +47,7 @@ def held_out_records(run: StoredRun) -> Records:
 
 def without_own_patients(run: StoredRun, records: Records) -> Records:
     """Restricts new records to those who took no part in the run."""
-    own = run.records()
+    own = run.some_records("measurements", "cgm", "restrictions")
     repeated = repeated_patients(own, own.restrictions.all(axis=1).to_numpy(), records)
     if repeated.all():
         raise InputError(
@@ -72,7 +72,7 @@ def fit_afresh(
     }
     manifest = run.manifest.model_dump(exclude={"format", "created", "versions"}) | changes
     Home(folder).create(FRESH, type(run.manifest).model_validate(manifest), records)
-    return fit_run(Home(folder), FitRequest(name=FRESH), tracker)
+    return fit_run(Home(folder), FitRequest(name=FRESH), tracker, for_validation=True)
 
 
 def fresh_settings(run: StoredRun, analysis: Analysis[Any, Any], records: Records) -> dict[str, Any]:
@@ -93,11 +93,11 @@ def fresh_settings(run: StoredRun, analysis: Analysis[Any, Any], records: Record
 def _choices(run: StoredRun, analysis: Analysis[Any, Any], stated: dict[str, Any]) -> dict[str, Any]:
     """What the run's records chose, and others must not choose again: its inputs and its kind of window."""
     if analysis is TRAJECTORIES:
-        result = run.result(TRAJECTORIES)
+        result = run.result(TRAJECTORIES, on_demand=True)
         measured = result.features.query("role == 'measurement' and modelled")["name"]
         return {"time_zero": result.design.time_zero, "variables": list(measured)}
     if analysis is HETEROGENEITY:
-        used = [each.name for each in run.result(HETEROGENEITY).design.features]
+        used = [each.name for each in run.result(HETEROGENEITY, on_demand=True).design.features]
         return {"variables": used} | {
             key: {name: value for name, value in stated[key].items() if name in used}
             for key in ("kinds", "cuts", "weights")

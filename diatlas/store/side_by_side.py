@@ -11,12 +11,14 @@ from threadpoolctl import threadpool_limits
 from diatlas.store.progress import Tracker
 
 
-def run_fits(fits: Sequence[Callable[[], None]], tracker: Tracker, *, spare_memory: bool) -> None:
+def run_fits(
+    fits: Sequence[Callable[[], None]], tracker: Tracker, *, spare_memory: bool, first_awaited: bool
+) -> None:
     """Calls each fit, starting them in order. An error in one stops the others."""
     # Loads the numerical libraries, as the limit reaches only those that are loaded.
     import_module("diatlas.models.estimator")
-    # With few cores the first has them all, since its page is the one that people wait for.
-    alone = len(fits) if spare_memory or cpu_count() == 1 else int(cpu_count() < 4)
+    # With few cores the first has them all, if people wait for its page.
+    alone = len(fits) if spare_memory or cpu_count() == 1 else int(first_awaited and cpu_count() < 4)
     with threadpool_limits(1), ThreadPoolExecutor(max(cpu_count() // 2, 2)) as pool:
         for fit in fits[:alone]:
             fit()

@@ -23,5 +23,6 @@ HETEROGENEITY = Analysis(
     assign=lazy("diatlas.models.heterogeneity.assign:assign_heterogeneity"),
     refits=lazy("diatlas.models.heterogeneity.refits:heterogeneity_refits"),
     clusterer=lazy("diatlas.models.heterogeneity.clusterer:GowerClusterer"),
+    fit_clusters=lazy("diatlas.models.heterogeneity.fit:fit_first_visit"),
     presets={"paper": PAPER},
 )

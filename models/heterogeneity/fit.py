@@ -68,12 +68,12 @@ class Visits:
 
 
 def fit_heterogeneity(
-    records: Records, settings: HeterogeneitySettings, progress: Progress
+    records: Records, settings: HeterogeneitySettings, progress: Progress, most_visits: int | None = None
 ) -> HeterogeneityResult:
     progress(Update("Matching measurements to visits", 0.0))
     ready = Visits(records, settings)
-    cohort, held, seen, ks = ready.cohort, ready.held, ready.seen, ready.ks
-    patients, values, metric = ready.patients, ready.values, ready.metric
+    cohort, held, seen, ks = ready.cohort, ready.held[:most_visits], ready.seen[:most_visits], ready.ks
+    patients, values, metric = ready.patients, ready.values[: seen.size], ready.metric
     labels, position = np.full((len(ks), *seen.shape), -1, np.int8), np.full(seen.shape, -1)
     trees, evidence = [], []
     for visit in range(len(seen)):
@@ -95,7 +95,8 @@ def fit_heterogeneity(
             "patient_id": np.tile(patients["patient_id"], len(held)),
             "visit": np.arange(len(held)).repeat(len(patients)),
             "state": pd.Categorical.from_codes(
-                visit_states(records, cohort, settings.window_days)[ready.kept].ravel(), pd.Index(STATES)
+                visit_states(records, cohort, settings.window_days)[ready.kept][:most_visits].ravel(),
+                pd.Index(STATES),
             ),
             "cluster": match_labels(chosen).ravel(),
             "position": position.ravel(),
@@ -129,6 +130,13 @@ def fit_heterogeneity(
         model=metric.gower.scales_,
         verdicts=pd.concat(verdicts, ignore_index=True),
     )
+
+
+def fit_first_visit(
+    records: Records, settings: HeterogeneitySettings, progress: Progress
+) -> HeterogeneityResult:
+    """Clusters the first visit alone, by the distance that all the visits give."""
+    return fit_heterogeneity(records, settings, progress, most_visits=1)
 
 
 def _patients(

@@ -28,6 +28,7 @@ TRAJECTORIES = Analysis(
     assign=lazy("diatlas.models.trajectories.assign:assign_trajectories"),
     refits=lazy("diatlas.models.trajectories.refits:trajectory_refits"),
     clusterer=lazy("diatlas.models.trajectories.clusterer:TrajectoryClusterer"),
+    fit_clusters=lazy("diatlas.models.trajectories.fit:fit_clusters"),
     reads=("outcomes",),
     packages=_packages,
     presets={"paper": PAPER},

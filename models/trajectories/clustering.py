@@ -89,15 +89,16 @@ def cluster_stratum(
     tick: Callable[[], None],
     *,
     repeat: bool = True,
+    second_encoder: bool = True,
     sketch: MapSketch | None = None,
     announce: Callable[[Embedding, Array, pd.DataFrame], None] = lambda *_: None,
 ) -> tuple[TrajectoryClustering, Embedding]:
     """Encodes and clusters a stratum, and validates the clusters.
 
     `report` receives the losses of the encoder that is kept. `tick` marks each resample, and each check of
-    the other encoder. Without `repeat` neither is done, and their figures are NaN. `sketch` follows the
-    encoder that is kept. `announce` receives the clusters that will be shown, if that is known before they
-    are resampled.
+    the other encoder. Without `repeat` neither is done, and their figures are NaN; `second_encoder` leaves
+    out the second alone. `sketch` follows the encoder that is kept. `announce` receives the clusters that
+    will be shown, if that is known before they are resampled.
     """
     settings, searched, max_k = stratum.settings, stratum.searched, stratum.max_k
     replicate = stratum.among(np.arange(min(len(stratum.rows), MOST_REPLICATED))).using(
@@ -107,7 +108,7 @@ def cluster_stratum(
     def independent() -> Partitions:
         return _labels(replicate.partition(replicate.embed(replicate.fit_encoder(lambda point: tick()))))
 
-    second = start_tasks(independent) if repeat else None
+    second = start_tasks(independent) if repeat and second_encoder else None
     encoder = stratum.fit_encoder(report, sketch.follow if sketch else None)
     null = _null(stratum, encoder, tick)
     needed = separation_needed(null, LEAST_EVIDENCE)
@@ -130,9 +131,10 @@ def cluster_stratum(
     standing = {k: _standing(embedding.found, artefacts, own[k], k) for k in own}
     if (shown := settings.k or len(embedding.found.members)) > 1 and not settings.search:
         announce(embedding, labels[shown], standing[shown])
-    if second is not None:
+    if repeat:
         resamples = bootstrap_rows(len(searched), settings.resamples, settings.seed)
-        jaccard, (again,) = bootstrap_jaccard(own, recluster, resamples), second
+        jaccard = bootstrap_jaccard(own, recluster, resamples)
+    for again in second or ():
         agreement = np.array([adjusted_rand_score(labels[k][replicate.forming], again[k]) for k in own])
     return TrajectoryClustering(
         labels,

@@ -20,6 +20,7 @@ from diatlas.models.trajectories.clustering import TrajectoryClustering
 from diatlas.models.trajectories.cohort import TrajectoryCohort, patients_needed, select_cohort
 from diatlas.models.trajectories.evidence.profiles import among
 from diatlas.models.trajectories.evidence.silhouettes import clinical_silhouette
+from diatlas.models.trajectories.evidence.tables import ClinicalEvidence
 from diatlas.models.trajectories.k_selection import best_k, candidate_table, judged_clusters
 from diatlas.models.trajectories.notes import design_notes
 from diatlas.models.trajectories.panel import TrajectoryPanel, build_panel
@@ -81,20 +82,21 @@ def _fit(
     progress: Progress,
     outcomes: OutcomeSettings,
     executor: Executor,
+    whole: bool,
 ) -> TrajectoryResult:
     progress(Update("Imputing missing values", 0.03))
     panel = build_panel(records, cohort, settings)
     patients, features, table = panel.patients, panel.feature_table(), panel.table()
     preview = first_preview(cohort.attrition, patients, settings.training_steps)
     progress(Update("Preparing the autoencoder", 0.08, preview=preview))
-    imputation = executor.submit(panel.imputation_error, settings.seed)
+    imputation = executor.submit(panel.imputation_error, settings.seed) if whole else None
 
     def silhouette(rows: Array, labellings: Array) -> Array:
         people, steps = among(patients, table, rows)
         return clinical_silhouette(people, features, steps, labellings, settings.seed)
 
     strata, searched, scores = make_strata(panel, settings), NOT_SEARCHED, None
-    tracker = FitProgress(progress, strata, preview)
+    tracker = FitProgress(progress, strata, preview, whole=whole)
     if settings.search:
         strata, scores, searched = search(strata, silhouette, LocalCallback(tracker.tick))
     recording = Recording(records, cohort.rows, panel, settings.steps * settings.step_months)
@@ -105,7 +107,7 @@ def _fit(
     clustering, pairing = pool_strata(strata, list(parts))
 
     progress(Update("Weighing the evidence", 0.85))
-    layout = executor.submit(_draw_map, strata, embeddings, settings.seed)
+    layout = executor.submit(_draw_map, strata, embeddings, settings.seed) if whole else None
     judged = judged_clusters(clustering)
     described = executor.submit(describer.every_k, embeddings, clustering.labels, judged)
     candidates, rule = candidate_table(clustering, judged, panel.order)
@@ -127,8 +129,11 @@ def _fit(
     latent.insert(0, "patient_id", patients["patient_id"])
     labels = _label_table(patients, clustering)
     tables = patients, features, table, latent, labels
-    evidence = assess(records, design, *tables, settings.seed, panel.order, outcomes, settings.dtw_sample)
-    (places, maps), (clusters, traits) = layout.result(), described.result()
+    evidence = ClinicalEvidence.blank()
+    if whole:
+        evidence = assess(records, design, *tables, settings.seed, panel.order, outcomes, settings.dtw_sample)
+    places, maps = layout.result() if layout else (np.zeros((len(patients), 2), np.float32), {})
+    clusters, traits = described.result()
     return TrajectoryResult(
         design=design,
         cohort=cohort.table,
@@ -141,7 +146,7 @@ def _fit(
         clusters=clusters,
         traits=traits,
         candidates=candidates,
-        imputation=imputation.result(),
+        imputation=imputation.result() if imputation else pd.DataFrame(),
         losses=pd.DataFrame(tracker.losses),
         search=searched,
         pairing=pairing,
@@ -157,6 +162,8 @@ def fit_trajectories(
     settings: TrajectorySettings,
     progress: Progress,
     outcomes: OutcomeSettings = USUAL_OUTCOMES,
+    *,
+    whole: bool = True,
 ) -> TrajectoryResult:
     progress(Update("Selecting patients", 0))
     cohort = select_cohort(records, settings)
@@ -164,4 +171,11 @@ def fit_trajectories(
     check_settings(records, outcomes)
     # The matrices are small, so whole tasks run side by side; and sums do not depend on the cores.
     with threadpool_limits(1), ThreadPoolExecutor(2) as executor:
-        return _fit(records, cohort, settings, progress, outcomes, executor)
+        return _fit(records, cohort, settings, progress, outcomes, executor, whole)
+
+
+def fit_clusters(
+    records: Records, settings: TrajectorySettings, progress: Progress, outcomes: OutcomeSettings
+) -> TrajectoryResult:
+    """Fits with no second encoder, map, imputation error or clinical evidence."""
+    return fit_trajectories(records, settings, progress, outcomes, whole=False)

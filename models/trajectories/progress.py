@@ -30,9 +30,11 @@ def first_preview(attrition: pd.DataFrame, patients: pd.DataFrame, training_step
 class FitProgress:
     """Reports progress from any thread by counting encoder checks and resamples as equal steps."""
 
-    def __init__(self, progress: Progress, strata: list[Stratum], preview: Preview) -> None:
+    def __init__(self, progress: Progress, strata: list[Stratum], preview: Preview, *, whole: bool) -> None:
         settings = strata[0].settings
-        encoders = 2 + settings.search * len(networks(strata[0]))
+        self.whole = whole
+        """Whether the map is sketched, and a second encoder trained."""
+        encoders = 1 + whole + settings.search * len(networks(strata[0]))
         self.total = len(strata) * (encoders * settings.training_steps / CHECK_EVERY + 2 * settings.resamples)
         self.progress, self.done, self.preview = progress, count(1), preview
         self.stage = "Searching over networks"
@@ -63,7 +65,14 @@ class FitProgress:
             self.stage = "Testing the clusters"
             self.tick()
 
-        self.stage, self.sketch = "Training the autoencoder and finding clusters", MapSketch(stratum)
+        self.stage = "Training the autoencoder and finding clusters"
+        self.sketch = MapSketch(stratum) if self.whole else None
         return cluster_stratum(
-            stratum, explain, report, LocalCallback(self.tick), sketch=self.sketch, announce=announce
+            stratum,
+            explain,
+            report,
+            LocalCallback(self.tick),
+            second_encoder=self.whole,
+            sketch=self.sketch,
+            announce=announce,
         )

@@ -118,6 +118,28 @@ def test_a_fresh_fit_keeps_the_runs_kind_of_time_zero_and_its_variables(demo_run
     assert set(settings.variables) == set(select_cohort(records, TrajectorySettings()).features.variables)
 
 
+def test_the_quicker_fit_of_trajectories_has_the_same_clusters_and_model(demo_run, records):
+    whole, settings = demo_run.result(TRAJECTORIES), demo_run.settings(TRAJECTORIES)
+    quick = TRAJECTORIES.fit_clusters(records, settings, lambda _: None, OUTCOMES.settings())
+    assert quick.design == whole.design
+    assert quick.labels["cluster"].equals(whole.labels["cluster"])
+    pd.testing.assert_frame_equal(quick.clusters, whole.clusters)
+    np.testing.assert_equal(
+        quick.model, {key: each for key, each in whole.model.items() if ".map." not in key}
+    )
+    assert quick.candidates["agreement"].isna().all()
+
+
+def test_the_quicker_fit_of_gower_clusters_has_the_same_first_visit(demo_run, records):
+    whole = demo_run.result(HETEROGENEITY)
+    quick = HETEROGENEITY.fit_clusters(records, demo_run.settings(HETEROGENEITY), lambda _: None)
+    assert (len(quick.design.k), len(whole.design.k)) == (1, 3)
+    assert quick.headline() == whole.headline()
+    for name in ("labels", "values", "verdicts"):
+        first = getattr(quick, name)
+        pd.testing.assert_frame_equal(first, getattr(whole, name)[: len(first)], check_dtype=False)
+
+
 def test_a_risk_is_given_at_a_year_that_both_cohorts_reach(demo_run):
     histories = demo_run.result(OUTCOMES)
     rows, last = np.arange(len(histories.people)), np.datetime64(int(histories.people["end"].max()), "D")

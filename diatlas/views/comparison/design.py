@@ -21,7 +21,7 @@ _OWN_ZERO = {"onset": "each patient's onset", "first_measurement": "each patient
 def window_words(run: StoredRun, name: str) -> str:
     """The part of each patient's records that an analysis clustered."""
     if name == TRAJECTORIES.name:
-        design = run.result(TRAJECTORIES).design
+        design = run.result(TRAJECTORIES, on_demand=True).design
         zero = _day(design.start) if design.start else _OWN_ZERO[design.time_zero]
         return f"{design.steps * design.step_months} months from {zero}"
     if name == HETEROGENEITY.name:
@@ -41,7 +41,7 @@ def attrition_of(run: StoredRun, name: str, clustered: int | None) -> pd.DataFra
     """An analysis's attrition, down to those `clustered`, or else as far as it came before it was skipped."""
     if clustered is None:
         return run.attrition(ANALYSES[name])
-    steps: pd.DataFrame = run.result(ANALYSES[name]).attrition
+    steps: pd.DataFrame = run.result(ANALYSES[name], on_demand=True).attrition
     if later := int(steps["remaining"].iloc[-1]) - clustered:  # Gower clusters are tested at one visit
         last = {"rule": "Seen at the first visit", "removed": later, "remaining": clustered, "note": ""}
         return pd.concat([steps, pd.DataFrame([last])], ignore_index=True)

@@ -16,6 +16,7 @@ from diatlas.models.replication.prognosis import Followed, outcome_tables
 from diatlas.models.studied import studied
 from diatlas.models.trajectories.analysis import TRAJECTORIES
 from diatlas.records.errors import InputError
+from diatlas.records.threads import MOST_SIDE_BY_SIDE, in_threads
 from diatlas.store.home import StoredRun
 from diatlas.store.placing import clusterer_of
 from diatlas.store.progress import Tracker
@@ -40,6 +41,17 @@ def validation_tables(run: StoredRun, fresh: StoredRun, tracker: Tracker) -> dic
     histories, unfollowed = _histories(run, fresh)
     rows: dict[str, dict[str, Any]] = {}
     parts: dict[str, dict[str, pd.DataFrame]] = {}
+
+    def test(name: str) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+        tracker.set(
+            part=ANALYSES[name].title, stage="Comparing with cohorts that have no groups", seconds_left=None
+        )
+        return _validate(name, run, own[name], fresh, new[name], histories)
+
+    names = [name for name in fresh.manifest.analyses if name in new]
+    large = max(run.manifest.patients, fresh.manifest.patients) > MOST_SIDE_BY_SIDE
+    with threadpool_limits(1):
+        tested = dict(zip(names, (map if large else in_threads)(test, names), strict=True))
     for name in fresh.manifest.analyses:
         outcome = fresh.status(ANALYSES[name])
         clustered = len(new[name].groups.labels_by_id) if name in new else None
@@ -49,11 +61,7 @@ def validation_tables(run: StoredRun, fresh: StoredRun, tracker: Tracker) -> dic
             status = "failed" if outcome.status == "failed" else "skipped"
             rows[name] = {"status": status, "reason": outcome.reason or " ".join(outcome.notes)}
             continue
-        tracker.set(
-            part=ANALYSES[name].title, stage="Comparing with cohorts that have no groups", seconds_left=None
-        )
-        with threadpool_limits(1):
-            rows[name], tables = _validate(name, run, own[name], fresh, new[name], histories)
+        rows[name], tables = tested[name]
         for key, table in tables.items():
             parts.setdefault(key, {})[name] = table
     if all(row["status"] == "skipped" for row in rows.values()):
@@ -118,8 +126,13 @@ def _validate(
 def _histories(run: StoredRun, fresh: StoredRun) -> tuple[list[Histories], str | None]:
     """What the run's outcomes are followed from, in it and in the new cohort, or else why they cannot be."""
     settings = run.settings(OUTCOMES).with_conditions(run.settings(TRAJECTORIES).conditions)
+
+    def histories(of: StoredRun) -> Histories:
+        stored = of.state(OUTCOMES) == "done"
+        return of.result(OUTCOMES) if stored else read_histories(studied(of.records()), settings)
+
     try:
-        return [read_histories(studied(each.records()), settings) for each in (run, fresh)], None
+        return [histories(run), histories(fresh)], None
     except InputError as error:  # as where the new cohort lacks a covariate's column
         return [], str(error)
 

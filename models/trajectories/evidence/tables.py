@@ -1,6 +1,7 @@
 """The tables of clinical evidence."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Self
 
 import pandas as pd
 from pydantic import Field
@@ -79,6 +80,12 @@ class ClinicalEvidence:
     covariates: pd.DataFrame = field(default_factory=pd.DataFrame)
     patient_risks: pd.DataFrame = field(default_factory=pd.DataFrame)
     dtw: pd.DataFrame = field(default_factory=pd.DataFrame)
+
+    @classmethod
+    def blank(cls) -> Self:
+        """For a fit whose clusters alone are wanted."""
+        methods = Methods(key_measurements=(), probes=0, folds=0, deaths_recorded=False, latent_components=0)
+        return cls(methods, *(pd.DataFrame() for _ in fields(cls)[1:]))
 
     def exports(self) -> dict[str, pd.DataFrame]:
         tables = {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)}
