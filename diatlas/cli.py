@@ -107,7 +107,7 @@ def fit(
 ) -> None:
     """Fit a run. The same command resumes one that was cut off."""
     from diatlas import terminal
-    from diatlas.study import parse_overrides
+    from diatlas.study import choose_analyses, parse_overrides
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     settings = parse_overrides(overrides or ())
@@ -122,7 +122,7 @@ def fit(
             scheduler=scheduler,
             progress=show,
         )
-    terminal.print_summary(name, summary)
+    terminal.print_summary(name, summary[summary["analysis"].isin(choose_analyses(only))])
     if (summary["status"] == "failed").any():
         raise typer.Exit(1)
 
@@ -202,7 +202,7 @@ def compare(
 
 @app.command()
 def report(
-    run: Annotated[str, Argument(metavar="RUN", help="The run's name.")],
+    run: RunName,
     out: Annotated[Path, Option(metavar="FILE.html", help="Where to write the page.")],
     si: Annotated[bool, Option("--si", help="Use SI units.")] = False,
 ) -> None:

@@ -9,14 +9,14 @@ from pathlib import Path
 import pandas as pd
 
 from diatlas.records.errors import InputError
+from diatlas.records.threads import in_threads
 from diatlas.records.writing import write_csv
 from diatlas.store.atomic import private_folder, replace_file
 
 
 def write_csvs(tables: Mapping[str, pd.DataFrame], folder: Path) -> None:
     private_folder(folder)
-    for name, table in tables.items():
-        write_csv(table, folder / f"{name}.csv")
+    list(in_threads(lambda name: write_csv(tables[name], folder / f"{name}.csv"), tables))
 
 
 @contextmanager

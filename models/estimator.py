@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from diatlas.models.analysis import State
 
 
-class Estimator(BaseEstimator):  # type: ignore[misc]
-    """A scikit-learn estimator that learns only plain arrays, so that storing it needs no pickle."""
+class Estimator:
+    """A step that learns only plain arrays, so that storing it needs no pickle.
+
+    It follows scikit-learn's conventions but not its base class, which takes a second to import.
+    """
 
     def state(self) -> State:
         return {name: np.asarray(value) for name, value in vars(self).items() if name.endswith("_")}

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from diatlas.analyses import ANALYSES
 from diatlas.api.arguments import Data, PathLike, absolute, data_source, settings_with, study_sections
@@ -157,9 +158,9 @@ def assign(
     from diatlas.views.comparison.cohorts import with_comparison
 
     stored = _loaded(run, home)._stored
-    found = with_comparison(
-        stored, assign_files(stored, data_source(data), *study_sections(study, None, set))
-    )
+    with threadpool_limits(1):  # the matrices are small, and the work has threads of its own
+        placed = assign_files(stored, data_source(data), *study_sections(study, None, set))
+        found = with_comparison(stored, placed)
     if out is not None:
         _deliver(found.summary, found.tables, out, synthetic=found.synthetic)
     return {"summary": found.summary, **found.tables}
@@ -264,7 +265,8 @@ def report(
     from diatlas.reporting.document import MARK, write_report  # no other verb needs the figures
 
     opened = _loaded(run, home)
-    page = write_report(opened._stored, opened._limit, si=si)
+    with threadpool_limits(1):  # the matrices are small, and more threads only spin
+        page = write_report(opened._stored, opened._limit, si=si)
     if out is not None:
         deliver_page(page, absolute(out), MARK)
     return page

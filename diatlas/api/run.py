@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from diatlas.analyses import ANALYSES
-from diatlas.records.errors import InputError
 from diatlas.store.home import StoredRun
-from diatlas.store.standing import standing_exports
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -40,23 +38,9 @@ class Run:
     @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """Every result table by name, as `diatlas.export` gives them. They hold single patients' rows."""
-        from diatlas.views.registry import VIEWS  # slow to import, and a fit needs neither
-        from diatlas.views.view import View
+        from diatlas.api.tables import result_tables  # slow to import, and a fit has no use for it
 
-        stored, tables = self._stored, {}
-        if not stored.ended():
-            raise InputError(
-                f"The run “{self.name}” has no results yet: its fit is still running, or was cut off."
-            )
-        for name, analysis in ANALYSES.items():
-            if stored.status(analysis).status == "done":
-                tables.update(stored.result(analysis).exports())
-                if sensitivity := stored.sensitivity(analysis):
-                    tables[f"sensitivity_{name}"] = sensitivity.export()
-                tables.update(VIEWS[name].exports(View.of(stored, 0)))
-            elif name in stored.manifest.analyses and (attrition := stored.attrition(analysis)) is not None:
-                tables[f"{name}_skipped"] = attrition
-        return tables | standing_exports(stored)
+        return result_tables(self._stored)
 
     @cached_property
     def charts(self) -> list[str]:

@@ -13,7 +13,6 @@ import jinja2
 import orjson
 
 from diatlas.analyses import ANALYSES
-from diatlas.records.errors import InputError
 from diatlas.records.writing import as_csv
 from diatlas.reporting import methods
 from diatlas.reporting.appendix import appendix
@@ -61,11 +60,8 @@ class _Method:
 
 def write_report(run: StoredRun, limit: int, *, si: bool = False) -> str:
     """Returns the report as HTML. A `limit` can make it stricter, and never looser."""
+    run.require_results()
     view = View.of(run, max(limit, LEAST_LIMIT), si=si)
-    if not run.ended():
-        raise InputError(
-            f"The run “{run.name}” has no results yet: its fit is still running, or was cut off."
-        )
     done = {name: list(each.chapters(view)) for name, each in VIEWS.items() if view.has(each.analysis)}
     chapters = [*summary_chapters(view), *chain(*done.values()), *overlap_chapters(view)]
     chapters += validation_chapters(view)

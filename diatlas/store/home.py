@@ -155,6 +155,13 @@ class StoredRun:
         """The analyses that are no longer pending."""
         return [name for name in self.manifest.analyses if (self.path / name).exists()]
 
+    def require_results(self) -> None:
+        """Raises an `InputError` if no analysis has ended."""
+        if not self.ended():
+            raise InputError(
+                f"The run “{self.name}” has no results yet: its fit is still running, or was cut off."
+            )
+
     def status(self, analysis: Analysis[Any, Any]) -> Outcome:
         if analysis.name not in self.manifest.analyses:
             return Outcome(status="skipped", reason="It was not among the analyses chosen for this run.")

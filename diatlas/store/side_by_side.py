@@ -16,7 +16,7 @@ def run_fits(
 ) -> None:
     """Calls each fit, starting them in order. An error in one stops the others."""
     # Loads the numerical libraries, as the limit reaches only those that are loaded.
-    import_module("diatlas.models.estimator")
+    import_module("sklearn")
     # With few cores the first has them all, if people wait for its page.
     alone = len(fits) if spare_memory or cpu_count() == 1 else int(first_awaited and cpu_count() < 4)
     with threadpool_limits(1), ThreadPoolExecutor(max(cpu_count() // 2, 2)) as pool:

@@ -46,11 +46,18 @@ def groupings(view: View) -> dict[str, Grouping]:
 
     They are unfiltered, and in the number that the address chooses.
     """
-    chosen = replace(view, own=view.shared, groups=None)
+    names = tuple(name for name, each in VIEWS.items() if each.formed and view.has(each.analysis))
+    key = groupings, run_of(view).path, view.limit, view.link(""), names
+    if key not in view.derived:
+        view.derived[key] = _groupings(replace(view, own=view.shared, groups=None, derived={}), names)
+    return dict(view.derived[key])
+
+
+def _groupings(chosen: View, names: tuple[str, ...]) -> dict[str, Grouping]:
     fitted = {
-        name: Grouping(groups, partial(each.formed, chosen))
-        for name, each in VIEWS.items()
-        if each.formed and view.has(each.analysis) and (groups := each.groups(chosen)) and groups.k > 1
+        name: Grouping(groups, partial(formed, chosen))
+        for name in names
+        if (formed := VIEWS[name].formed) and (groups := VIEWS[name].groups(chosen)) and groups.k > 1
     }
     return fitted | declared_groupings(chosen, [each.groups for each in fitted.values()])
 

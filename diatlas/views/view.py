@@ -41,6 +41,8 @@ class View:
     """Whether the reader may download patient rows."""
     audit: Callable[..., None] = lambda *_, **__: None
     """Call it before showing a patient. Only the dashboard keeps a log; see `dashboard/audit.py`."""
+    derived: dict[object, Any] = field(default_factory=dict, repr=False, compare=False)
+    """What many charts of one page or report ask for. The views that are made from this one share it."""
 
     @classmethod
     def of(cls, run: StoredRun, limit: int, *, si: bool = False) -> Self:

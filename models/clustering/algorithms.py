@@ -9,10 +9,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
 
 from diatlas.models.analysis import Array
-from diatlas.models.clustering.space import one_hot
-
-Partitions = dict[int, Array]
-"""For each number of clusters k, every point's label, counted from 0."""
+from diatlas.models.clustering.space import Partitions, one_hot
 
 # Up to here all distances are held at once.
 MATRIX_POINTS = 4_000

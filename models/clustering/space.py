@@ -6,6 +6,9 @@ import numpy as np
 
 from diatlas.models.analysis import Array
 
+Partitions = dict[int, Array]
+"""For each number of clusters k, every point's label, counted from 0."""
+
 
 @dataclass(frozen=True)
 class Space:

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from diatlas.models.analysis import stack_tables
-from diatlas.models.clustering.algorithms import Partitions
 from diatlas.models.clustering.offsets import find_artefacts
 from diatlas.models.clustering.separation import best_separation, separations
+from diatlas.models.clustering.space import Partitions
 from diatlas.models.clustering.validation import bootstrap_jaccard, bootstrap_rows
 from diatlas.models.clustering.verdicts import judge_clusters, overall_verdict, separation_needed
 from diatlas.models.heterogeneity.features import GowerMetric

@@ -7,7 +7,7 @@ from scipy.spatial.distance import squareform
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 from diatlas.models.analysis import Array
-from diatlas.models.clustering.algorithms import Partitions
+from diatlas.models.clustering.space import Partitions
 from diatlas.models.gower import Gower
 from diatlas.models.heterogeneity.trees import build_tree, cut, partition
 

@@ -11,7 +11,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import squareform
 
 from diatlas.models.analysis import Array
-from diatlas.models.clustering.algorithms import Partitions, choose_leaf
+from diatlas.models.clustering.algorithms import choose_leaf
+from diatlas.models.clustering.space import Partitions
 from diatlas.models.clustering.validation import overlaps
 from diatlas.models.gower import Gower
 from diatlas.models.heterogeneity.settings import Method

@@ -7,7 +7,6 @@ matrices, and every model that forward selection tries is fitted from those.
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize_scalar
 
 from diatlas.models.analysis import Array
 from diatlas.models.estimator import Estimator
@@ -47,6 +46,8 @@ class _MixedLikelihood:
 
     def maximise(self, columns: list[int], near: int) -> tuple[float, float]:
         """The best variance ratio around `RATIOS[near]`, and its deviance."""
+        from scipy.optimize import minimize_scalar  # slow to import, and a stored run has no use for it
+
         best = minimize_scalar(
             lambda ratio: self.deviance(ratio, self.solve(ratio, columns)[1]),
             bounds=(RATIOS[max(near - 1, 0)], RATIOS[min(near + 1, len(RATIOS) - 1)]),

@@ -1,7 +1,7 @@
 """The starts in the form that the models take, with their folds."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -46,11 +46,10 @@ class Sample:
         fold = np.random.default_rng(settings.seed).permutation(patient.max() + 1)[patient] % settings.folds
         return cls(basis, prescribing, columns, patient, drug, chances, fold, settings.seed)
 
-    def model(self, outcome: Array, among: Array | bool = True, **settings: int) -> OutcomeModel:
+    def model(self, outcome: Array, among: Array | bool = True, **settings: Any) -> OutcomeModel:
         rows = ~np.isnan(outcome) & among
-        model = OutcomeModel(self.basis.terms, self.chances.shape[1], seed=self.seed).set_params(**settings)
-        fitted: OutcomeModel = model.fit(self.columns[rows], self.drug[rows], outcome[rows])
-        return fitted
+        model = OutcomeModel(self.basis.terms, self.chances.shape[1], seed=self.seed, **settings)
+        return model.fit(self.columns[rows], self.drug[rows], outcome[rows])
 
     def cross_fit(self, outcome: Array, *, personal: bool) -> tuple[Array, Array]:
         """Out of fold, as `[start, class]`: each start's expected outcomes, and the average patient's."""

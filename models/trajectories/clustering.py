@@ -8,10 +8,10 @@ import pandas as pd
 from sklearn.metrics import adjusted_rand_score
 
 from diatlas.models.analysis import Array, State
-from diatlas.models.clustering.algorithms import ALGORITHMS, Partitions
+from diatlas.models.clustering.algorithms import ALGORITHMS
 from diatlas.models.clustering.likelihood import MixtureLikelihood
 from diatlas.models.clustering.path import cluster_path, groups_held
-from diatlas.models.clustering.space import one_hot
+from diatlas.models.clustering.space import Partitions, one_hot
 from diatlas.models.clustering.standouts import Standouts, find_standouts, greatest_evidence
 from diatlas.models.clustering.validation import bootstrap_jaccard, bootstrap_rows
 from diatlas.models.clustering.verdicts import separation_needed

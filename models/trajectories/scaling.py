@@ -3,7 +3,6 @@
 from typing import Self
 
 import numpy as np
-from scipy.stats import skew
 
 from diatlas.models.analysis import Array
 from diatlas.models.estimator import Estimator
@@ -26,6 +25,8 @@ class Scaler(Estimator):
         self.discrete = discrete
 
     def fit(self, series: TimeSeries) -> Self:
+        from scipy.stats import skew  # slow to import, and a stored run has no use for it
+
         variables = series.values.shape[2]
         self.logged_, self.floor_ = np.zeros(variables, bool), np.zeros(variables, np.float32)
         self.mean_, self.sd_ = np.zeros((2, 3, variables), np.float32)

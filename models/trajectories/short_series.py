@@ -11,9 +11,8 @@ from collections.abc import Callable
 import numpy as np
 
 from diatlas.models.analysis import Array, State
-from diatlas.models.clustering.algorithms import Partitions
 from diatlas.models.clustering.discriminant import Discriminant
-from diatlas.models.clustering.space import Space
+from diatlas.models.clustering.space import Partitions, Space
 from diatlas.models.estimator import nest
 from diatlas.models.trajectories.series import TimeSeries, truncated
 

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from diatlas.models.analysis import Array, State
-from diatlas.models.clustering.algorithms import ALGORITHMS, Partitions
+from diatlas.models.clustering.algorithms import ALGORITHMS
 from diatlas.models.clustering.discriminant import Discriminant
 from diatlas.models.clustering.path import cluster_path
-from diatlas.models.clustering.space import Space
+from diatlas.models.clustering.space import Partitions, Space
 from diatlas.models.clustering.standouts import Standouts, find_standouts
 from diatlas.models.trajectories.encoders import Encoder, in_space, latent_vectors, new_encoder
 from diatlas.models.trajectories.imputation import Imputer

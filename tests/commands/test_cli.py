@@ -36,6 +36,12 @@ def test_the_web_process_imports_no_training_library(home):
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
 
 
+def test_a_stored_fit_is_restored_without_the_libraries_that_made_it():
+    heavy = "{'sklearn', 'scipy.stats', 'scipy.optimize'}"
+    script = f"import sys, diatlas.models.trajectories.placing_again; print(*{heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
 def test_export_writes_the_tables_of_the_contract(demo_home, command, tmp_path, monkeypatch):
     monkeypatch.setenv("DIATLAS_HOME", str(demo_home.path))
     assert command("export", "demo", "--out", tmp_path).status == 0

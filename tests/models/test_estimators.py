@@ -2,10 +2,10 @@
 
 import importlib
 import pkgutil
+from copy import deepcopy
 
 import numpy as np
 import pytest
-from sklearn.base import clone
 
 import diatlas.models
 from diatlas.models.cgm.factors import Factors
@@ -40,7 +40,7 @@ BRIEF = TrajectorySettings(training_steps=10)
 BASIS = FeatureBasis(
     [StartFeature(variable=Variable(name=name, label=name), role="modifier") for name in "ab"]
 )
-TERMS = clone(BASIS).fit(np.eye(2)).terms
+TERMS = deepcopy(BASIS).fit(np.eye(2)).terms
 
 
 def both(panel):
@@ -56,7 +56,7 @@ def glucose_features(panel):
 
 
 def starts(panel):
-    return [clone(BASIS).fit(first(panel)[:, :2]).transform(first(panel)[:, :2]), panel.scaled.lengths % 2]
+    return [deepcopy(BASIS).fit(first(panel)[:, :2]).transform(first(panel)[:, :2]), panel.scaled.lengths % 2]
 
 
 def find_estimators():
@@ -117,12 +117,12 @@ def test_a_step_refits_restores_and_applies_to_a_subset_alike(panel, kind):
         return np.column_stack(result) if isinstance(result, tuple) else result
 
     fitted, everyone, some = (
-        clone(estimator).fit(*arguments),
+        deepcopy(estimator).fit(*arguments),
         np.arange(len(arguments[0])),
         np.array([17, 3, 40]),
     )
     expected = apply(fitted, everyone)
-    np.testing.assert_array_equal(apply(clone(estimator).fit(*arguments), everyone), expected)
+    np.testing.assert_array_equal(apply(deepcopy(estimator).fit(*arguments), everyone), expected)
     assert all(array.dtype.kind in "biuf" for array in fitted.state().values())
-    np.testing.assert_array_equal(apply(clone(estimator).restore(fitted.state()), everyone), expected)
+    np.testing.assert_array_equal(apply(deepcopy(estimator).restore(fitted.state()), everyone), expected)
     np.testing.assert_allclose(apply(fitted, some), expected[some], atol=1e-4)

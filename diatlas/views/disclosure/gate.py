@@ -50,9 +50,10 @@ class Released(Summary):
     """
 
     def __post_init__(self) -> None:
-        counts = self.table[self.table.columns.intersection(COUNTS)].to_numpy(float)
+        table = self.table
+        counts = np.array([table[name].to_numpy(float) for name in COUNTS if name in table])
         unsafe = (counts > 0) & ((counts % ROUNDED_TO != 0) | (counts <= LEAST_LIMIT))
-        if unsafe.any() or "patient_id" in self.table or len(self.table.select_dtypes("datetime").columns):
+        if unsafe.any() or "patient_id" in table or any(each.kind == "M" for each in table.dtypes):
             raise ValueError("A table for the report holds an unrounded count, an id or a date.")
 
     def shown(self) -> "Released":
@@ -92,27 +93,32 @@ class Gate:
             total: the key in which the row `EVERYONE` is the sum of the others.
         """
         table = table.reset_index(drop=True)
-        known = table.reindex(columns=["patients", "cases", "withheld"])
-        patients, cases = (known[name].to_numpy(float) for name in ("patients", "cases"))
-        earlier = known["withheld"].to_numpy(object, na_value="").astype(str)
+        patients, cases = (
+            table[name].to_numpy(float) if name in table else np.full(len(table), np.nan)
+            for name in ("patients", "cases")
+        )
+        earlier = np.full(len(table), "")
+        if "withheld" in table:
+            earlier = table["withheld"].to_numpy(object, na_value="").astype(str)
         reason = np.select(
             [patients <= self.limit, earlier != "", cases <= self.limit, patients - cases <= self.limit],
             [SMALL_GROUP, earlier, FEW, NEARLY_ALL],
             np.where(np.isnan(patients), SMALL_GROUP, ""),
         )
         shown, share = reason == "", ~np.isnan(cases)
-        safe = table[list(keys)].assign(
-            patients=np.where(
+        found: dict[str, Any] = {name: table[name] for name in keys} | {
+            "patients": np.where(
                 shown & share, nearest(cases) + nearest(patients - cases), self.count(patients)
             ),
-            cases=np.where(shown, nearest(cases), np.nan),
-            withheld=reason,
-        )
+            "cases": np.where(shown, nearest(cases), np.nan),
+            "withheld": reason,
+        }
         for name in counts:
-            safe[name] = np.where(patients > self.limit, self.count(table[name]), np.nan)
+            found[name] = np.where(patients > self.limit, self.count(table[name]), np.nan)
         for name, rank in (dict.fromkeys(estimates, np.nan) | dict(percentiles or {})).items():
             extreme = patients * min(rank, 100 - rank) / 100 <= self.limit
-            safe[name] = np.where(shown & ~share & ~extreme, significant(table[name]), np.nan)
+            found[name] = np.where(shown & ~share & ~extreme, significant(table[name]), np.nan)
+        safe = pd.DataFrame(found)
         if total:
             safe = self._summed(safe, [key for key in keys if key != total], safe[total] == EVERYONE)
         if "cases" in table:

@@ -63,9 +63,14 @@ def chosen_groups(view: View) -> Groups[Population] | None:
     """The groups of the page, or else of the grouping that the address names."""
     if view.groups or not (offered := followed_groupings(view)):
         return view.groups
-    own = offered[view.choice("grouping", offered)].groups
-    # Some analyses keep small groups apart for their own pages. Here all are pooled alike.
-    return Groups(**{each.name: getattr(own, each.name) for each in fields(Groups) if each.name != "pools"})
+    if (grouping := offered[view.choice("grouping", offered)]) not in view.derived:
+        # Some analyses keep small groups apart for their own pages. Here all are pooled alike.
+        own = {
+            each.name: getattr(grouping.groups, each.name) for each in fields(Groups) if each.name != "pools"
+        }
+        view.derived[grouping] = Groups(**own)
+    pooled: Groups[Population] = view.derived[grouping]
+    return pooled
 
 
 def chosen(view: View) -> tuple[Groups[Population], FollowUp] | None:
