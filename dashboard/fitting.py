@@ -43,6 +43,10 @@ def _box(name: str, title: str, caption: str, *children: Child) -> Tag:
     return tag(f"section.work-{name}", tag("h2", title), tag("p.caption", caption), *children)
 
 
+def _count(count: float, gate: Gate) -> Tag:
+    return tag("b", f"≤{gate.limit}" if np.isnan(count) else number(count, 0))
+
+
 def _cohort(cohort: CohortPreview | None, gate: Gate) -> Tag:
     figures = dict.fromkeys(["Patients read", "Eligible", "Median age", "Women"], NOTHING)
     left_out = []
@@ -55,7 +59,7 @@ def _cohort(cohort: CohortPreview | None, gate: Gate) -> Tag:
         figures["Median age"] = number(np.nan if cohort.median_age is None else cohort.median_age, 0)
         figures["Women"] = percent(100 * women / (women + men))
         left_out = [
-            tag("li", tag("span", rule), tag("b", f"≤{gate.limit}" if np.isnan(count) else number(count, 0)))
+            tag("li", tag("span", rule), _count(count, gate))
             for rule, count in zip(steps["rule"], steps["removed"], strict=True)
         ]
     return _box(
@@ -71,11 +75,7 @@ def _cohort(cohort: CohortPreview | None, gate: Gate) -> Tag:
 def _clusters(clusters: tuple[tuple[str, int], ...], gate: Gate) -> Tag:
     names, sizes = zip(*clusters, strict=True)
     rows = (
-        tag(
-            "li",
-            tag("span", "Too few to describe" if np.isnan(size) else name),
-            tag("b", f"≤{gate.limit}" if np.isnan(size) else number(size, 0)),
-        )
+        tag("li", tag("span", "Too few to describe" if np.isnan(size) else name), _count(size, gate))
         for name, size in zip(names, gate.count(sizes), strict=True)
     )
     caption = "Patients in each. Their tests are still running."

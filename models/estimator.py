@@ -1,4 +1,4 @@
-"""The base of every fitted step, and the folds in which one is validated."""
+"""The base of every fitted step, and how steps hold one another's state."""
 
 from collections.abc import Mapping
 from typing import Self

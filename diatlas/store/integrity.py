@@ -44,8 +44,7 @@ def _listed(text: bytes, part: str) -> list[Checksum]:
 def _digest(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb", buffering=0) as file:
-        while block := file.read(
-            _BLOCK
-        ):  # `file_digest` takes longer to make its buffer than to read a manifest
+        # `file_digest` takes longer to make its buffer than to read a manifest.
+        while block := file.read(_BLOCK):
             digest.update(block)
     return digest.hexdigest()

@@ -9,7 +9,10 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
 
 from diatlas.models.analysis import Array
-from diatlas.models.clustering.space import Partitions, one_hot
+from diatlas.models.clustering.space import Partitions
+
+Partitions = dict[int, Array]
+"""For each number of clusters k, every point's label, counted from 0."""
 
 # Up to here all distances are held at once.
 MATRIX_POINTS = 4_000
@@ -51,10 +54,15 @@ def choose_leaf(distances: Array, proposed: Array) -> Array:
     return np.where(4 * distances[rows, nearest] < distances[rows, proposed], nearest, proposed)
 
 
+def _by_nearest_centre(points: Array, leaves: Array, cut: Array) -> Array:
+    clusters = np.unique(cut)
+    centres = np.stack([leaves[cut == cluster].mean(axis=0) for cluster in clusters])
+    return np.asarray(clusters[pairwise_distances_argmin(points, centres)])
+
+
 def assign_to_tree(points: Array, leaves: Array, cut: Array) -> Array:
     """Each point's cluster in a cut of Ward's tree: that of the nearest centre, or of a leaf close by."""
-    centres = np.stack([leaves[cut == cluster].mean(axis=0) for cluster in np.unique(cut)])
-    joined = np.unique(cut)[pairwise_distances_argmin(points, centres)]
+    joined = _by_nearest_centre(points, leaves, cut)
     for start in range(0, len(points), CLARA_POINTS):
         block = slice(start, start + CLARA_POINTS)
         distances = euclidean_distances(points[block], leaves)
@@ -69,10 +77,7 @@ def hierarchical(points: Array, max_k: int, seed: int) -> Partitions:
     ks = range(2, max_k + 1)
     partitions = {}
     for k, cut in zip(ks, cut_tree(linkage(points[rows], "ward"), ks).T, strict=True):
-        members = one_hot(cut, k)
-        partitions[k] = pairwise_distances_argmin(
-            points, members @ points[rows] / members.sum(axis=1, keepdims=True)
-        )
+        partitions[k] = _by_nearest_centre(points, points[rows], cut)
         partitions[k][rows] = cut
     return partitions
 

@@ -21,6 +21,7 @@ STEPS = 10
 PRIOR_PATIENTS = 2
 # Of the separation. A cluster that keeps more has lost only noise, even if it falls under the threshold.
 KEPT = 0.3
+OFFSET_CAUSE = "Its separation vanishes once offsets between {} are removed."
 _CLINICAL = ("patient_id", "sex", "diabetes_type")
 
 
@@ -60,9 +61,7 @@ def find_artefacts(
         if (level := level_codes(recorded_by[words])).any():
             left = separations([without_offsets(space, labels, level)], {k: labels})[k]
             for cluster in np.flatnonzero(apart & (left <= np.minimum(needed, KEPT * separation))).tolist():
-                found.setdefault(
-                    cluster, f"Its separation vanishes once offsets between {words} are removed."
-                )
+                found.setdefault(cluster, OFFSET_CAUSE.format(words))
     return found
 
 

@@ -118,9 +118,8 @@ class Autoencoder(Estimator):
     def _fit_space(self, channels: Array, lengths: Array, rng: np.random.Generator) -> None:
         """Learns a projection that discounts the directions in which the encoder is nonlinear.
 
-        Those are skewed even where patients are not.
-
-        They show as the distance between the encoding of two patients' mean and the mean of their encodings.
+        Those are skewed even where patients are not. They show as the distance between the encoding of two
+        patients' mean and the mean of their encodings.
         """
         latent = self._encode(channels, lengths)
         self.centre_ = latent.mean(axis=0)

@@ -1,6 +1,6 @@
 """A run's trajectory clusters, as functions of patients' series."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Self
 
@@ -17,11 +17,10 @@ from diatlas.models.replication.clusterer import Clusterer
 from diatlas.models.trajectories.assign import window_means
 from diatlas.models.trajectories.extent import Extent, group_by_extent
 from diatlas.models.trajectories.format_1 import Format1Encoder
-from diatlas.models.trajectories.grid import StepGrid
 from diatlas.models.trajectories.null import simulate_null
 from diatlas.models.trajectories.restored import RestoredModel, StratumModel
 from diatlas.models.trajectories.result import TrajectoryResult
-from diatlas.models.trajectories.series import TimeSeries, series_of
+from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.records.tables import Records
 from diatlas.records.vocabulary.terms import Vocabulary
@@ -44,7 +43,7 @@ class TrajectoryClusterer(Clusterer[TimeSeries]):
         flags = np.concatenate([np.full(len(each), each.any()) for each in lists])
         whole = Extent(0, int(self.own.lengths.max()), 0, tuple(variables.tolist()), tuple(flags.tolist()))
         admitted, labels = admitted and not whole.has_gaps, np.full(len(cohort), DECLINED)
-        for stratum, rows in self._batches(cohort):
+        for stratum, rows in self.model.batches(cohort):
             known = (np.tile(each, (len(rows), 1)) for each in (variables, flags))
             extents = {whole: np.arange(len(rows))} if admitted else group_by_extent(cohort[rows], *known)
             for extent, own in extents.items():
@@ -92,7 +91,7 @@ class TrajectoryClusterer(Clusterer[TimeSeries]):
         parts = {stratum.number: stratum.space(cohort[np.arange(1)]) for stratum in self.model.strata}
         edges = np.cumsum([0, *(each.joined().shape[1] for each in parts.values())])
         points = np.full((len(cohort), edges[-1]), np.nan, np.float32)
-        for stratum, rows in self._batches(cohort):  # strata share no coordinates
+        for stratum, rows in self.model.batches(cohort):  # strata share no coordinates
             points[rows, edges[stratum.number] : edges[stratum.number + 1]] = stratum.space(
                 cohort[rows]
             ).joined()
@@ -108,22 +107,13 @@ class TrajectoryClusterer(Clusterer[TimeSeries]):
         patients, model = placed["trajectory_patients"], self.model
         drawn = pd.Index(patients["patient_id"].astype("str")).get_indexer(new.index)
         rows = np.sort(drawn)
-        grid = StepGrid(records, rows, patients["time_zero"].to_numpy()[rows], model.settings, model.steps)
-        flags = np.concatenate([grid.conditions(model.conditions), grid.drugs(model.drugs)], axis=2)
-        series = series_of(grid.patients(), grid.measurements(model.variables), flags)
+        series = model.read_series(records, rows, patients["time_zero"].to_numpy()[rows])
         series = series[np.searchsorted(rows, drawn)]
         series = replace(
             series, values=_shuffled(series.values, series, rng), flags=_shuffled(series.flags, series, rng)
         )
         series = series[np.flatnonzero(np.isfinite(series.values).any(axis=(1, 2)))]
         return window_means(model, series), self.place(series, admitted=bool(patients["eligible"].any()))
-
-    def _batches(self, cohort: TimeSeries) -> Iterator[tuple[StratumModel, Array]]:
-        stratum_of = self.model.stratum(cohort)
-        for stratum in self.model.strata:
-            for rows in cohort.batches():
-                if len(own := rows[stratum_of[rows] == stratum.number]):
-                    yield stratum, own
 
     def _partition(self, stratum: StratumModel, cohort: TimeSeries, rng: np.random.Generator) -> Array:
         seed = int(rng.integers(2**31))

@@ -144,8 +144,6 @@ class Windows:
         """The start of the calendar window with the most eligible patients, and their number.
 
         Only those measured in its first year count, or a few old results would open it on empty years.
-
-        It holds only those measured in that year, or a few old results would open it on empty years.
         """
         years = rowwise(lambda day: day.astype("datetime64[Y]").astype(np.int16), self.date)
         held = {}

@@ -13,7 +13,7 @@ import numpy as np
 
 from diatlas.models.analysis import Array, State
 from diatlas.models.estimator import Estimator, nest, unnest
-from diatlas.models.trajectories.kernel import gak_block
+from diatlas.models.trajectories.kernel import gak_matrix
 from diatlas.models.trajectories.network import Architecture, EncoderPass, encode
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.models.trajectories.training import Report, Watch, held_out_split, train
@@ -47,7 +47,7 @@ def _batch(residuals: Array, rng: np.random.Generator) -> tuple[Array, Array, Ar
     shape = np.exp(-0.5 * passing**2)
     episode = rng.normal(size=(count, 1)) * shape
     change = rng.normal(size=(count, 1)) * (rng.random((count, 1)) < LASTING_SHARE) * np.tanh(lasting) / 2
-    kernel = gak_block(episode[:ALIGNED, :, None], np.full(len(episode[:ALIGNED]), steps), BANDWIDTH)
+    kernel = gak_matrix(episode[:ALIGNED, :, None], np.full(len(episode[:ALIGNED]), steps), BANDWIDTH)
     return _channels(residuals + SIZE * (episode + change)), episode.astype("f4"), shape.astype("f4"), kernel
 
 

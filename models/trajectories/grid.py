@@ -7,7 +7,7 @@ import pandas as pd
 
 from diatlas.models.analysis import Array
 from diatlas.models.trajectories.cohort import months_after, positions
-from diatlas.models.trajectories.series import followed_steps
+from diatlas.models.trajectories.series import TimeSeries, followed_steps, series_of
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.records.tables import DAY, DAYS_PER_YEAR, Records
 from diatlas.records.threads import in_threads
@@ -97,6 +97,11 @@ class StepGrid:
         rows, patient, step, drug = self._select(self.records.exposure, "drug_class", names, "start")
         last = self.step(patient, self.records.exposure["end"].to_numpy()[rows])
         return self._spells(len(names), patient, drug, step, last)
+
+    def series(self, values: Array, conditions: tuple[str, ...], drugs: tuple[str, ...]) -> TimeSeries:
+        """The patients' series, with `values` from `measurements`."""
+        flags = np.concatenate([self.conditions(conditions), self.drugs(drugs)], axis=2)
+        return series_of(self.patients(), values, flags)
 
     def patients(self) -> pd.DataFrame:
         people, timeline = self.records.patients.iloc[self.rows], self.records.timeline.iloc[self.rows]

@@ -4,8 +4,6 @@ One series meets a tile of others at a time, laid side by side so that the recur
 pairs. A pair is compared on the steps that both have, so the length of follow-up is not a signal.
 """
 
-import os
-from concurrent.futures import ThreadPoolExecutor
 from typing import Self
 
 import numpy as np
@@ -97,14 +95,14 @@ def _zeros(size: int) -> Array:
 
 
 @njit(nogil=True, cache=True, fastmath=True, error_model="numpy")
-def _add_tiles(series: Array, lengths: Array, scales: Array, starts: Array, out: Array) -> None:
-    """Adds to `out` the normalised kernel of each tile's series with every series up to them."""
+def _fill(series: Array, lengths: Array, scales: Array, out: Array) -> None:
+    """Fills `out` with the normalised kernel of each tile's series with every series up to them."""
     count, steps, channels = series.shape
     tile = _zeros(channels * steps * LANES).reshape(channels, -1)
     local = _zeros(steps * steps * LANES).reshape(steps, -1)
     sums = _zeros((steps + 1) ** 2 * LANES).reshape(steps + 1, steps + 1, LANES)
-    sums[0, 0] = 1
-    for start in starts:
+    sums[0, 0, :] = 1
+    for start in range(0, count, LANES):
         width = min(LANES, count - start)
         for lane in range(width):
             for t in range(steps):
@@ -116,7 +114,7 @@ def _add_tiles(series: Array, lengths: Array, scales: Array, starts: Array, out:
             for lane in range(max(0, i - start), width):
                 j = start + lane
                 last = min(lengths[i], lengths[j]) - 1
-                out[i, j] += sums[last + 1, last + 1, lane] * scales[i, last] * scales[j, last]
+                out[i, j] = sums[last + 1, last + 1, lane] * scales[i, last] * scales[j, last]
         for j in range(start, start + width):
             for i in range(j):
                 out[j, i] = out[i, j]
@@ -131,22 +129,9 @@ def _prepare(series: Array, sigma: float) -> Array:
 
 
 def gak_matrix(series: Array, lengths: Array, sigma: float) -> Array:
-    """The normalised kernel between all pairs of finite `series[patient, step, channel]`, on every core."""
-    scaled = _prepare(series, sigma)
-    scales, lengths = _self_scales(scaled), lengths.astype(np.int64)
-    kernel = np.zeros((len(series), len(series)), f32)
-    longest_first = np.arange(0, len(series), LANES)[::-1].copy()[:, None]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda start: _add_tiles(scaled, lengths, scales, start, kernel), longest_first))
-    return kernel
-
-
-def gak_block(series: Array, lengths: Array, sigma: float) -> Array:
-    """The same kernel within a batch, on the calling thread."""
+    """The normalised kernel between all pairs of finite `series[patient, step, channel]`."""
     scaled, kernel = _prepare(series, sigma), np.zeros((len(series), len(series)), f32)
-    _add_tiles(
-        scaled, lengths.astype(np.int64), _self_scales(scaled), np.arange(0, len(series), LANES), kernel
-    )
+    _fill(scaled, lengths.astype(np.int64), _self_scales(scaled), kernel)
     return kernel
 
 
@@ -183,7 +168,7 @@ class SubsetKernel:
 
     def block(self, series: Array, lengths: Array) -> Array:
         pairs = zip(self.channels_, self.sigmas_, strict=True)
-        kernel = np.mean([gak_block(series[:, :, own], lengths, sigma) for own, sigma in pairs], axis=0)
+        kernel = np.mean([gak_matrix(series[:, :, own], lengths, sigma) for own, sigma in pairs], axis=0)
         # Similarity decays with every step compared, so short series would look like everyone.
         power = series.shape[1] / np.minimum.outer(lengths, lengths)
         return np.asarray(kernel**power, f32)

@@ -9,16 +9,12 @@ from diatlas.models.trajectories.restored import RestoredModel
 
 def membership_probabilities(restored: RestoredModel, k: int, rows: Array) -> Array:
     """`[patient, cluster]` for these rows of the result's patients, by the rules that placed them."""
-    found = np.full((len(rows), k), np.nan)
-    stratum = restored.stratum(restored.series)[rows]
-    for model in restored.strata:
-        own = np.flatnonzero(stratum == model.number)
-        for batch in (own[each] for each in restored.series[rows[own]].batches() if len(own)):
-            series = restored.series[rows[batch]]
-            with threadpool_limits(1):  # the matrices are small, and more threads only spin
-                space = model.space(series)
-            for length in np.unique(series.lengths):
-                rule, alike = model.stored_discriminant(length, k), series.lengths == length
-                assert rule is not None  # the fit made one for each length that it met
-                found[batch[alike]] = rule.predict_proba(space[alike])
+    found, series = np.full((len(rows), k), np.nan), restored.series[rows]
+    for model, batch in restored.batches(series):
+        with threadpool_limits(1):  # the matrices are small, and more threads only spin
+            space = model.space(series[batch])
+        for length in np.unique(series.lengths[batch]):
+            rule, alike = model.stored_discriminant(length, k), series.lengths[batch] == length
+            assert rule is not None  # the fit made one for each length that it met
+            found[batch[alike]] = rule.predict_proba(space[alike])
     return found

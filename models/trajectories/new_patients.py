@@ -12,9 +12,8 @@ from diatlas.models.novelty import UNLIKE
 from diatlas.models.recognition import NOT_FOUND
 from diatlas.models.trajectories.cohort import Windows, months_after
 from diatlas.models.trajectories.features import Features
-from diatlas.models.trajectories.grid import StepGrid
 from diatlas.models.trajectories.restored import RestoredModel
-from diatlas.models.trajectories.series import TimeSeries, series_of
+from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.time_zero import choose_time_zero
 from diatlas.records.tables import DAY, Records
 
@@ -54,9 +53,7 @@ def read_new_patients(
     rows = np.flatnonzero(~np.isnat(zero))
     own = in_run[rows] != NOT_FOUND
     followed = _followed_as_in_run(records, restored, zero, in_run)
-    grid = StepGrid(followed, rows, zero[rows], restored.settings, restored.steps)
-    flags = np.concatenate([grid.conditions(restored.conditions), grid.drugs(restored.drugs)], axis=2)
-    series = series_of(grid.patients(), grid.measurements(restored.variables), flags)
+    series = restored.read_series(followed, rows, zero[rows])
 
     has = np.asarray(np.isfinite(series.values).any(axis=1))
     variables = has | (own | _lacks_the_usual(restored, series))[:, None]

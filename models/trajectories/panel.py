@@ -12,7 +12,7 @@ from diatlas.models.trajectories.features import Features
 from diatlas.models.trajectories.grid import StepGrid
 from diatlas.models.trajectories.imputation import Imputer, neighbours
 from diatlas.models.trajectories.scaling import Scaler
-from diatlas.models.trajectories.series import TimeSeries, series_of
+from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.records.tables import Records
 from diatlas.records.threads import in_threads
@@ -116,13 +116,11 @@ def _measured_enough(grid: StepGrid, features: Features) -> tuple[Features, Arra
 def build_panel(records: Records, cohort: TrajectoryCohort, settings: TrajectorySettings) -> TrajectoryPanel:
     grid = StepGrid(records, cohort.rows, cohort.table["time_zero"].to_numpy()[cohort.rows], settings)
     features, values, described = _measured_enough(grid, cohort.features)
-    patients = grid.patients()
-    flags = np.concatenate([grid.conditions(features.conditions), grid.drugs(features.drugs)], axis=2)
-    recorded = series_of(patients, values, flags)
+    patients, recorded = grid.patients(), grid.series(values, features.conditions, features.drugs)
     terms = [records.vocabulary.variables[name] for name in features.variables]
     discrete = tuple(term.kind != "numeric" for term in terms)
     order = canonical_order(
-        values, flags, recorded.lengths, recorded.female, recorded.age, seed=settings.seed
+        values, recorded.flags, recorded.lengths, recorded.female, recorded.age, seed=settings.seed
     )
     scaler = Scaler(tuple(term.skewed for term in terms), discrete).fit(recorded)
     scaled = replace(recorded, values=scaler.transform(recorded))

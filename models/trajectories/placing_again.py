@@ -9,9 +9,8 @@ from diatlas.models.latest.follow_up import DIED, LEFT, Registration
 from diatlas.models.trajectories.cohort import Windows, months_after
 from diatlas.models.trajectories.extent import Extent
 from diatlas.models.trajectories.features import Features
-from diatlas.models.trajectories.grid import StepGrid
 from diatlas.models.trajectories.restored import RestoredModel
-from diatlas.models.trajectories.series import TimeSeries, series_of
+from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.standing import STANDINGS, SURE, LatestWindows, steps_later
 from diatlas.records.reader.cells import categorical
 from diatlas.records.tables import NO_DATE, Records
@@ -36,10 +35,8 @@ def latest_windows(
     placed = np.flatnonzero(standing < 0)
     if not len(placed):
         return LatestWindows(standing, placed, zero[:0], None)
-    grid = StepGrid(records, rows[placed], zero[rows[placed]], settings, restored.steps)
-    flags = np.concatenate([grid.conditions(restored.conditions), grid.drugs(restored.drugs)], axis=2)
-    series = series_of(grid.patients(), grid.measurements(restored.variables), flags)
-    return LatestWindows(standing, placed, grid.zero, series)
+    rows = rows[placed]
+    return LatestWindows(standing, placed, zero[rows], restored.read_series(records, rows, zero[rows]))
 
 
 def latest_standing(
@@ -79,10 +76,8 @@ def place_as_fitted(restored: RestoredModel, series: TimeSeries, k: int) -> tupl
     """The clusters of whole windows, and each cluster's probability, by the rule that placed the run's."""
     whole = Extent(0, restored.steps, 0, (True,) * len(restored.variables), (True,) * series.flags.shape[2])
     cluster, probabilities = np.zeros(len(series), int), np.zeros((len(series), k), np.float32)
-    for model in restored.strata:
-        own = np.flatnonzero(restored.stratum(series) == model.number)
-        for rows in filter(len, (own[each] for each in series[own].batches())):
-            with threadpool_limits(1):  # its matrices are small, and threads would only wait for one another
-                placed = model.place(series[rows], whole, k, admitted=True)
+    with threadpool_limits(1):  # its matrices are small, and threads would only wait for one another
+        for model, rows in restored.batches(series):
+            placed = model.place(series[rows], whole, k, admitted=True)
             cluster[rows], probabilities[rows] = placed.cluster, placed.probabilities
     return cluster, probabilities

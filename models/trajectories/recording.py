@@ -10,7 +10,7 @@ import pandas as pd
 from scipy.stats import binom
 
 from diatlas.models.analysis import Array
-from diatlas.models.clustering.offsets import KEPT, level_codes, own_columns, without_offsets
+from diatlas.models.clustering.offsets import KEPT, OFFSET_CAUSE, level_codes, own_columns, without_offsets
 from diatlas.models.clustering.pursuit import whiten
 from diatlas.models.clustering.shoulder import find_shoulder
 from diatlas.models.clustering.space import Space
@@ -90,7 +90,7 @@ class Recording:
             if (level := level_codes(column)).any():
                 adjusted = without_offsets(space, smaller.astype(int), level).coordinates
                 if find_shoulder(adjusted @ line, smaller.astype(float)).evidence <= min(1, KEPT * evidence):
-                    yield f"Its separation vanishes once offsets between {words} are removed."
+                    yield OFFSET_CAUSE.format(words)
 
     def _results(self, name: str, patients: Array) -> tuple[Array, Array, Array]:
         """A variable's results in these patients' windows, one a day: whose, when and what."""

@@ -57,17 +57,13 @@ def recluster(records: Records, settings: TrajectorySettings, slices: int = 2) -
         strata = make_strata(panel, settings)
         recording = Recording(records, cohort.rows, panel, settings.steps * settings.step_months)
         parts = [
-            cluster_stratum(stratum, recording.artefacts, lambda _: None, _ignore, repeat=False)[0]
+            cluster_stratum(stratum, recording.artefacts, lambda _: None, lambda: None, repeat=False)[0]
             for stratum in strata
         ]
         clustering, _ = pool_strata(strata, parts)
     found = clustering.standing_out if clustering.standing_out > 1 else slices
     k = settings.k or min(found, max(clustering.labels))
     return Clustered.of(panel.patients["patient_id"], clustering.labels[k], judged_clusters(clustering)[k])
-
-
-def _ignore() -> None:
-    """Stands for a report of progress."""
 
 
 def _clustered(result: TrajectoryResult) -> Clustered:

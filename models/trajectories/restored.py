@@ -1,7 +1,7 @@
 """A stored fit, restored in NumPy alone: it places a series among the clusters, and says why."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, cast
@@ -17,12 +17,14 @@ from diatlas.models.novelty import NoveltyDetector
 from diatlas.models.recognition import KnownPatients
 from diatlas.models.trajectories.encoders import stored_encoder
 from diatlas.models.trajectories.extent import Extent
+from diatlas.models.trajectories.grid import StepGrid
 from diatlas.models.trajectories.imputation import Imputer
 from diatlas.models.trajectories.result import TrajectoryResult, memberships
 from diatlas.models.trajectories.scaling import Scaler
 from diatlas.models.trajectories.series import TimeSeries, measured_mean, recorded_series
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.models.trajectories.short_series import forming_rows
+from diatlas.records.tables import Records
 from diatlas.records.vocabulary.terms import Vocabulary
 
 MOST_REFERENCES, DONORS = 1_200, 32
@@ -67,6 +69,19 @@ class RestoredModel:
         if len(self.strata) == 1:
             return np.zeros(len(series), int)
         return np.asarray(np.nan_to_num(1 - series.female, nan=-1), int)
+
+    def batches(self, series: TimeSeries) -> Iterator[tuple["StratumModel", Array]]:
+        """Splits the rows into batches of one stratum each. Those who are in none are left out."""
+        stratum = self.stratum(series)
+        for model in self.strata:
+            for rows in series.batches():
+                if len(own := rows[stratum[rows] == model.number]):
+                    yield model, own
+
+    def read_series(self, records: Records, rows: Array, zero: Array) -> TimeSeries:
+        """The series of these rows of the records, from each one's time `zero`, laid out as the run's."""
+        grid = StepGrid(records, rows, zero, self.settings, self.steps)
+        return grid.series(grid.measurements(self.variables), self.conditions, self.drugs)
 
     def labels(self, k: int) -> Array:
         return self._memberships[k][0]

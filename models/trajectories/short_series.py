@@ -62,9 +62,7 @@ def place_short_series(
         probabilities = model.predict_proba(space[forming])
         # A mixture's patients are placed by the very rule that is stored for new ones.
         own = found if found.ndim == 1 else probabilities.argmax(axis=1)
-        if (
-            len(np.unique(own)) < k and found.ndim > 1
-        ):  # among a few patients, the rule can leave a slice empty
+        if len(np.unique(own)) < k and found.ndim > 1:  # among a few, the rule can leave a slice empty
             own = found.argmax(axis=0)
         labels[k][forming] = own
         confidence[k][forming] = probabilities[np.arange(len(own)), own]
