@@ -15,6 +15,7 @@ from itsdangerous import TimestampSigner
 from diatlas.records.errors import InputError
 from diatlas.settings import Settings
 from diatlas.store.home import Home
+from diatlas.store.jobs import start_demo
 
 # gunicorn imports from its working directory, and runs a `gunicorn.conf.py` that it finds there.
 INSTALLED_IN = Path(__file__).parent.parent
@@ -90,6 +91,7 @@ def run_server(settings: Settings, host: str, port: int, *, in_place: bool) -> N
         local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
         words = invitation(settings, address, local=local)
         print(f"Diatlas keeps its runs in {settings.home}\n{words}", flush=True)
+        start_demo(Home(settings.home))  # the dashboard would too, but takes seconds to load
         command = [sys.executable, "-P", "-m", "gunicorn", "diatlas.dashboard.wsgi:server"]
         command += [f"--bind=fd://{listener.fileno()}"]
         command += ["--threads=8", "--timeout=120", "--graceful-timeout=5", "--no-control-socket"]

@@ -1,9 +1,12 @@
 """Fits as jobs. Whether started here or at a terminal, they hold their name, and take turns."""
 
 import shutil
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from threading import Thread
 from typing import IO
 
 from pydantic import ValidationError
@@ -88,6 +91,9 @@ def work(home: Home, name: str, last: LastStep) -> None:
     """Be the detached process, which has been handed the job's lock."""
     job = job_of(home, name)
     job.exit_when_cancelled()
+    if name == DEMO:  # an installation's first fit
+        command = [sys.executable, "-P", "-m", "diatlas.models.trajectories.compiling"]
+        Thread(target=subprocess.run, args=[command], daemon=True).start()
     _perform(home, request_of(home, name), job.status() or JobStatus(name=name), None, last)
 
 

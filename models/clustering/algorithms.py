@@ -11,9 +11,6 @@ from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
 from diatlas.models.analysis import Array
 from diatlas.models.clustering.space import Partitions
 
-Partitions = dict[int, Array]
-"""For each number of clusters k, every point's label, counted from 0."""
-
 # Up to here all distances are held at once.
 MATRIX_POINTS = 4_000
 CLARA_SAMPLES, CLARA_POINTS = 50, 400

@@ -6,6 +6,7 @@ tail. Most end on a mere heavy tail, so they are judged by the test for a should
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -40,47 +41,44 @@ def whiten(points: Array) -> tuple[Array, Array]:
     return (centred @ matrix).astype(np.float32), matrix
 
 
-def _step(white: Array, members: Array, learning: Array) -> tuple[Array, Array]:
-    """One step of EM for each row of `members`: new members, and their lines.
+def _bisect(white: Array, starts: Array, learning: Array | None = None) -> Iterator[tuple[Array, Array]]:
+    """Takes steps of EM from each row of `starts`, and yields the `sides` and the lines after each.
 
-    `learning` weighs the points to learn from, and each of its rows sums to 1.
+    A side is 2p - 1, for a probability p of membership. It needs one pass over the points, and the next step
+    overwrites it. `learning` marks the points that each start learns from, if not all.
     """
-    least = 2 * learning[:, :2].max(axis=1, keepdims=True)  # two points' worth: no two in a row are held out
-    share = np.minimum(np.maximum(np.vecdot(members, learning)[:, None], least), 1 - least)
-    members = members - share
-    members *= learning
-    apart = np.dot(members, white) / (share * (1 - share))
-    squared = (apart**2).sum(axis=1, keepdims=True) + np.float32(1e-9)
-    # Whitening has made the variance within the clusters less than 1 along their line.
-    within = np.maximum(1 - share * (1 - share) * squared, 0.02)
-    odds = np.dot(apart / (2 * within), white.T, out=members)
-    odds += np.log(share / (1 - share)) / 2 - squared * (1 - 2 * share) / (4 * within)
-    np.tanh(odds, out=odds)
-    odds += 1
-    odds *= 0.5
-    return odds, apart / np.sqrt(squared)
+    columns, sides = np.vstack([white.T, np.ones(len(white), np.float32)]), 2 * starts - 1
+    totals = columns.sum(axis=1)[None] if learning is None else np.dot(learning, columns.T)
+    count = totals[:, -1:]
+    while True:
+        if learning is not None:
+            sides *= learning
+        sums = (totals + np.dot(sides, columns.T)) / (2 * count)
+        share = np.clip(sums[:, -1:], 2 / count, 1 - 2 / count)
+        apart = (sums - share * totals / count)[:, :-1] / (share * (1 - share))
+        squared = np.vecdot(apart, apart)[:, None] + np.float32(1e-9)
+        # Whitening has made the variance within the clusters less than 1 along their line.
+        within = np.maximum(1 - share * (1 - share) * squared, 0.02)
+        offset = np.log(share / (1 - share)) / 2 - squared * (1 - 2 * share) / (4 * within)
+        np.dot(np.hstack([apart / (2 * within), offset]), columns, out=sides)
+        yield np.tanh(sides, out=sides), apart / np.sqrt(squared)
 
 
 def _held_out(white: Array, starts: Array, steps: int) -> Iterator[tuple[Array, Array]]:
     """For each start, each point's place and membership on a line that EM reached without that point."""
     rows = np.arange(len(white))
-    fold, members = rows % FOLDS, np.repeat(starts, FOLDS, axis=0)
-    learning = (fold != np.arange(FOLDS)[:, None]).astype(np.float32)
-    learning = np.tile(learning / learning.sum(axis=1, keepdims=True), (len(starts), 1))
-    for _ in range(steps + 1):
-        members, lines = _step(white, members, learning)
+    fold = rows % FOLDS
+    learning = np.tile((fold != np.arange(FOLDS)[:, None]).astype(np.float32), (len(starts), 1))
+    sides, lines = next(islice(_bisect(white, np.repeat(starts, FOLDS, axis=0), learning), steps, None))
     own = FOLDS * np.arange(len(starts))[:, None] + fold, rows
-    for place, guess in zip(np.dot(lines, white.T)[own], members[own], strict=True):
+    for place, guess in zip(np.dot(lines, white.T)[own], (1 + sides[own]) / 2, strict=True):
         yield (-place, 1 - guess) if guess.mean() > 0.5 else (place, guess)
 
 
 def _promising(white: Array, starts: Array) -> dict[int, Array]:
     """The starts whose lines one body fits worst, by their numbers of steps."""
-    members, found, everyone = starts, [], np.full((1, len(white)), 1 / len(white), np.float32)
-    for step in range(1, STEPS[-1] + 2):
-        members, lines = _step(white, members, everyone)
-        found += [lines] * (step - 1 in STEPS)
-    lines = np.concatenate(found)
+    path = [lines for _, lines in islice(_bisect(white, starts), STEPS[-1] + 1)]
+    lines = np.concatenate([path[each] for each in STEPS])
     alike = lines @ lines.T
     new = np.flatnonzero(~np.triu(np.abs(alike) > 0.97, 1).any(axis=0))
     places = lines[new] @ white.T

@@ -19,6 +19,7 @@ from diatlas.models.estimator import nest
 from diatlas.models.parallel import in_parallel, start_tasks
 from diatlas.models.trajectories.encoders import Encoder
 from diatlas.models.trajectories.null import simulate_null
+from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.sketch import MapSketch
 from diatlas.models.trajectories.stratum import Embedding, Stratum
 from diatlas.models.trajectories.training import Report
@@ -50,13 +51,14 @@ class TrajectoryClustering:
     state: State
 
 
-def _null(stratum: Stratum, encoder: Encoder, tick: Callable[[], None]) -> Array:
+def _null_patients(stratum: Stratum) -> TimeSeries:
+    size = max(NULL_POOL * min(len(stratum.searched), MOST_IN_NULL), 1_000)
+    return simulate_null(stratum.series[stratum.searched], stratum.discrete, size, stratum.settings.seed)
+
+
+def _null(stratum: Stratum, encoder: Encoder, series: TimeSeries, tick: Callable[[], None]) -> Array:
     """The greatest evidence in cohorts with no groups, drawn from one pool of simulated patients."""
-    seed, size = stratum.settings.seed, min(len(stratum.searched), MOST_IN_NULL)
-    rng = np.random.default_rng(seed)
-    series = simulate_null(
-        stratum.series[stratum.searched], stratum.discrete, max(NULL_POOL * size, 1_000), seed
-    )
+    size, rng = min(len(stratum.searched), MOST_IN_NULL), np.random.default_rng(stratum.settings.seed)
     pool, layout = stratum.space_of(encoder, series, rng), encoder.layout
 
     def evidence(rows: Array) -> float:
@@ -105,12 +107,15 @@ def cluster_stratum(
         seed=settings.seed + 1
     )
 
-    def independent() -> Partitions:
-        return _labels(replicate.partition(replicate.embed(replicate.fit_encoder(lambda point: tick()))))
+    def meanwhile() -> tuple[TimeSeries, Encoder | None]:
+        wanted = repeat and second_encoder
+        return _null_patients(stratum), replicate.fit_encoder(lambda point: tick()) if wanted else None
 
-    second = start_tasks(independent) if repeat and second_encoder else None
+    # Training keeps one core busy. After it, whatever the clusters do not need waits until they are shown.
+    beside = start_tasks(meanwhile)
     encoder = stratum.fit_encoder(report, sketch.follow if sketch else None)
-    null = _null(stratum, encoder, tick)
+    ((simulated, second),) = beside
+    null = _null(stratum, encoder, simulated, tick)
     needed = separation_needed(null, LEAST_EVIDENCE)
     embedding = stratum.embed(encoder, needed)
     if sketch:
@@ -131,10 +136,11 @@ def cluster_stratum(
     standing = {k: _standing(embedding.found, artefacts, own[k], k) for k in own}
     if (shown := settings.k or len(embedding.found.members)) > 1 and not settings.search:
         announce(embedding, labels[shown], standing[shown])
+    independent = second and start_tasks(lambda: _labels(replicate.partition(replicate.embed(second))))
     if repeat:
         resamples = bootstrap_rows(len(searched), settings.resamples, settings.seed)
         jaccard = bootstrap_jaccard(own, recluster, resamples)
-    for again in second or ():
+    for again in independent or ():
         agreement = np.array([adjusted_rand_score(labels[k][replicate.forming], again[k]) for k in own])
     return TrajectoryClustering(
         labels,

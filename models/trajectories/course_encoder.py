@@ -19,9 +19,11 @@ from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.models.trajectories.states import FlagStates
 from diatlas.models.trajectories.training import Report, Watch
+from diatlas.records.threads import in_threads
 
 MOST_TRAINING_PATIENTS = 30_000
 MOST_FOR_COVARIANCE = 6_000
+FEW_PATIENTS = 1_200  # for whom threads would mostly wait for Python's lock
 ASPECTS = ("level", "slope", "bend", "variability", "passing")
 FEWEST_MEASURES = np.array([1, 2, 3, 3, 3])
 WEIGHTS = np.array([1, 0.6, 0.3, 0.3, 0.3])
@@ -145,11 +147,15 @@ class CourseEncoder(Estimator):
         state = self.state()
         episodes = episodes or EpisodeEncoder(self.settings).restore(unnest(state, "episodes"))
         table = np.full((len(series), len(self.variables_), len(ASPECTS)), np.nan)
-        for column, one in enumerate(self.variables_):
+
+        def fill(column: int) -> None:
+            one = self.variables_[column]
             values, model = series.values[:, :, one], CourseModel().restore(unnest(state, f"course{one}"))
             known = np.isfinite(values).sum(axis=1, keepdims=True) >= FEWEST_MEASURES
             table[:, column, :-1] = model.aspects(values)
             if known[:, -1].any():
                 table[known[:, -1], column, -1] = episodes.transform(model.residuals(values[known[:, -1]]))
             table[:, column][~known] = np.nan
+
+        list((in_threads if len(series) > FEW_PATIENTS else map)(fill, range(len(self.variables_))))
         return table.reshape(len(series), -1)

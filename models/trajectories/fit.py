@@ -89,7 +89,6 @@ def _fit(
     patients, features, table = panel.patients, panel.feature_table(), panel.table()
     preview = first_preview(cohort.attrition, patients, settings.training_steps)
     progress(Update("Preparing the autoencoder", 0.08, preview=preview))
-    imputation = executor.submit(panel.imputation_error, settings.seed) if whole else None
 
     def silhouette(rows: Array, labellings: Array) -> Array:
         people, steps = among(patients, table, rows)
@@ -108,6 +107,7 @@ def _fit(
 
     progress(Update("Weighing the evidence", 0.85))
     layout = executor.submit(_draw_map, strata, embeddings, settings.seed) if whole else None
+    imputation = executor.submit(panel.imputation_error, settings.seed) if whole else None
     judged = judged_clusters(clustering)
     described = executor.submit(describer.every_k, embeddings, clustering.labels, judged)
     candidates, rule = candidate_table(clustering, judged, panel.order)

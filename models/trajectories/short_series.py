@@ -15,6 +15,7 @@ from diatlas.models.clustering.discriminant import Discriminant
 from diatlas.models.clustering.space import Partitions, Space
 from diatlas.models.estimator import nest
 from diatlas.models.trajectories.series import TimeSeries, truncated
+from diatlas.records.threads import in_threads
 
 FORMING_SHARE = 0.6
 MOST_REFERENCES = 3_000
@@ -68,8 +69,9 @@ def place_short_series(
         confidence[k][forming] = probabilities[np.arange(len(own)), own]
         states[f"k{k}"] = model.state()
     references = slice(None, None, len(forming) // MOST_REFERENCES + 1)
-    for length in np.unique(np.delete(series.lengths, forming)):
-        rows = np.flatnonzero(series.lengths == length)
+
+    def place(length: int) -> dict[str, State]:
+        rows, rules = np.flatnonzero(series.lengths == length), {}
         cut = embed(truncated(series[forming[references]], length))
         for k in partitions:
             own = labels[k][forming[references]]
@@ -79,5 +81,9 @@ def place_short_series(
             )
             labels[k][rows] = (model.decision_function(space[rows]) + offsets).argmax(axis=1)
             confidence[k][rows] = model.predict_proba(space[rows])[np.arange(len(rows)), labels[k][rows]]
-            states[f"k{k}.length{length}"] = {**model.state(), "fair_offsets_": offsets}
+            rules[f"k{k}.length{length}"] = {**model.state(), "fair_offsets_": offsets}
+        return rules
+
+    for rules in in_threads(place, np.unique(np.delete(series.lengths, forming))):
+        states |= rules
     return labels, confidence, nest(states)

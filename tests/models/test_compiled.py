@@ -33,6 +33,30 @@ for found in (
     print(sha256(found).hexdigest())
 """
 
+SIGNATURES = """
+import numpy as np
+from numba.core.dispatcher import Dispatcher
+from diatlas.models.clustering import shoulder
+from diatlas.models.clustering.pursuit import best_split
+from diatlas.models.trajectories import kernel, lstm
+from diatlas.models.trajectories.compiling import compile_loops
+from diatlas.models.trajectories.episodes import EpisodeEncoder
+from diatlas.models.trajectories.settings import TrajectorySettings
+
+loops = [each for module in (shoulder, kernel, lstm) for each in vars(module).values()]
+points = np.random.default_rng(0).normal(0, 4, (300, 10)).astype("f4")
+compile_loops()
+for _ in range(2):
+    print(sum(len(each.signatures) for each in loops if isinstance(each, Dispatcher)))
+    EpisodeEncoder(TrajectorySettings(training_steps=10)).fit(points).transform(points)
+    best_split(points)
+"""
+
+
+def test_what_is_compiled_beside_a_first_fit_is_all_that_its_encoder_and_search_need():
+    before, after = map(int, subprocess.check_output([sys.executable, "-c", SIGNATURES]).split())
+    assert before == after >= 7
+
 
 def test_fresh_and_cached_code_agree_to_the_last_digit(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
