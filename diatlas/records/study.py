@@ -106,6 +106,12 @@ class TableSettings(ReadingSettings):
     time_unit: Literal["days", "weeks", "months", "years"] = "days"
     """Of the columns read as `offset` and `follow_up`."""
 
+    @property
+    def source_columns(self) -> list[str]:
+        """Those that `derived` and `skip` read."""
+        derived = (name for each in self.derived.values() for name in (*each.of, *each.where))
+        return [*derived, *(name for rule in self.skip.values() for name in rule)]
+
 
 class TimelineSettings(Section):
     prevalent_days: Days = 365

@@ -200,6 +200,19 @@ def test_derived_columns_and_skipped_rows_in_a_section_that_goes_by_headers(read
     assert (days(table["date"]), counted(reading, "cancelled")) == (["2015-01-01", "2015-03-02"], 1)
 
 
+def test_a_column_that_another_is_derived_from_or_that_skips_rows_is_not_asked_about(read):
+    study = """
+    [tables.export]
+    derived.day = ["taken", "entered"]
+    derived.systolic = { of = "data2", where.type = [1] }
+    skip.cancelled.state = ["X"]
+    columns = { day = "date", systolic = "sbp" }
+    """
+    rows = "a,2015-01-01,2015-01-02,130,1,ok,q\nb,,2015-01-02,140,1,X,r\n"
+    reading = read(study, export="patient_id,Taken,entered,data2,type,state,spare\n" + rows)
+    assert [each.column for each in reading.quality.overview.questions] == ["spare"]
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_a_join_agrees_with_pandas(seed):
     rng = np.random.default_rng(seed)

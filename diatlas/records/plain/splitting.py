@@ -35,9 +35,9 @@ _MOST_QUESTIONS = 100
 def split(
     table: Table, layout: Layout, settings: TableSettings, matchers: Matchers, ledger: Ledger
 ) -> list[RawTable]:
-    unread = [
-        h for h in table.columns if h in layout.guessed and h not in layout.roles and layout.kind == "visits"
-    ]
+    spare = layout.guessed - {*layout.roles} if layout.kind == "visits" else frozenset()
+    sources = {header_key(name) for name in settings.source_columns}
+    unread = [header for header in table.columns if header in spare and header_key(header) not in sources]
     shorten: dict[str, Shortening] = {}
     for header, role in layout.roles.items():
         how = "number" if role in matchers.vocabulary.variables else _SHORTENINGS.get(role)
