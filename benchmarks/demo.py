@@ -78,7 +78,7 @@ def response(results, truth):
 
 def insulin(results, truth):
     auc = results["insulin"].performance.query("measure == 'auc' and months == 6").set_index("model")
-    ours, plain = auc.loc["elastic_net"], auc.loc["hba1c_spline"]
+    ours, plain = auc.loc["elastic_net"], auc.loc[auc["value"].filter(like="hba1c_").idxmax()]
     yield (
         ours["low"] > plain["high"],
         f"AUC {ours['value']:.2f}, against {plain['value']:.2f} for HbA1c alone",

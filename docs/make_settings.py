@@ -28,7 +28,7 @@ def page() -> str:
     environment = Settings.model_json_schema()
     for field in environment["properties"].values():
         if field.get("type") == "array":  # a variable holds a list as text
-            field.update(type="string", default=",".join(field["default"]))
+            field.update(type="string", default=",".join(field["default"]) or None)
     variables = (
         (f"DIATLAS_{key.upper()}", kind, default.replace('"', ""), meaning)
         for key, kind, default, meaning in rows(environment)
@@ -78,8 +78,8 @@ def values(field: Schema, model: Schema) -> str:
     if "anyOf" in field:
         members = [each for each in field["anyOf"] if each.get("type") != "null"]
         return values(members[0], model) if len(members) == 1 else "several kinds"
-    if "enum" in field:
-        return ", ".join(f"`{choice}`" for choice in field["enum"])
+    if "enum" in field or "const" in field:
+        return ", ".join(f"`{choice}`" for choice in field.get("enum") or [field["const"]])
     if "properties" in field:
         return f"table of {', '.join(f'`{key}`' for key in field['properties'])}"
     if field["type"] == "object":
