@@ -7,6 +7,7 @@ from tslearn.metrics import cdist_gak, sigma_gak
 
 from benchmarks.peers import Race
 from diatlas.models.trajectories.kernel import gak_matrix
+from diatlas.records.threads import in_threads
 
 STEPS, PATIENTS, PEER_PATIENTS = 10, 1_000, 250
 
@@ -33,9 +34,13 @@ def _race(variables):
     series = random_series(variables)
     sigma, lengths = sigma_gak(series, random_state=0), np.full(PATIENTS, STEPS)
     error = np.abs(gak_matrix(series[:100], lengths[:100], sigma) - cdist_gak(series[:100], sigma=sigma))
+
+    def two_at_once():  # as a fit's two encoders do
+        return list(in_threads(lambda each: gak_matrix(each, lengths, sigma), [series, series]))
+
     return Race(
         f"Kernel of two ten-step series of {variables} variables",
-        _a_pair(lambda: gak_matrix(series, lengths, sigma), PATIENTS, 15),
+        _a_pair(two_at_once, PATIENTS, 15) / 2,
         "tslearn",
         tslearn_seconds_a_pair(series, PATIENTS),
         500,

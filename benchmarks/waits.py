@@ -5,6 +5,7 @@ import tempfile
 import time
 import urllib.request
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from benchmarks.commands import SEED, Terminal
@@ -28,6 +29,15 @@ def _commands(terminal, patients):
     validating = terminal.run("validate", "run", "new", "--out", "validated")
     yield "`diatlas validate`, on those", validating.seconds
     yield "`diatlas report`", terminal.run("report", "run", "--out", "report.html").seconds
+
+
+def _refits(terminal):
+    """In a home of their own, so that the pages open on the whole run."""
+    run = partial(terminal.run, DIATLAS_HOME=str(terminal.folder / "refits"))
+    fit = partial(run, "fit", "data", "--only", "trajectories", "--name")
+    yield "`diatlas fit --only trajectories`", fit("alone").seconds
+    yield "The same, with sensitivity", fit("refitted", "--set", "sensitivity.refit=true").seconds
+    yield "`diatlas compare`, of those two", run("compare", "alone", "refitted").seconds
 
 
 def _calls(terminal):
@@ -75,5 +85,6 @@ def waits(patients):
     with tempfile.TemporaryDirectory() as folder:
         terminal = Terminal(Path(folder))
         yield from _commands(terminal, patients)
+        yield from _refits(terminal)
         yield from _calls(terminal)
         yield from _pages(terminal)

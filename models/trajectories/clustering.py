@@ -90,7 +90,7 @@ def cluster_stratum(
     report: Report,
     tick: Callable[[], None],
     *,
-    repeat: bool = True,
+    resample: bool = True,
     second_encoder: bool = True,
     sketch: MapSketch | None = None,
     announce: Callable[[Embedding, Array, pd.DataFrame], None] = lambda *_: None,
@@ -98,9 +98,9 @@ def cluster_stratum(
     """Encodes and clusters a stratum, and validates the clusters.
 
     `report` receives the losses of the encoder that is kept. `tick` marks each resample, and each check of
-    the other encoder. Without `repeat` neither is done, and their figures are NaN; `second_encoder` leaves
-    out the second alone. `sketch` follows the encoder that is kept. `announce` receives the clusters that
-    will be shown, if that is known before they are resampled.
+    the other encoder. Without `resample` or `second_encoder`, that one's figures are NaN. `sketch` follows
+    the encoder that is kept. `announce` receives the clusters that will be shown, if that is known before
+    they are resampled.
     """
     settings, searched, max_k = stratum.settings, stratum.searched, stratum.max_k
     replicate = stratum.among(np.arange(min(len(stratum.rows), MOST_REPLICATED))).using(
@@ -108,8 +108,8 @@ def cluster_stratum(
     )
 
     def meanwhile() -> tuple[TimeSeries, Encoder | None]:
-        wanted = repeat and second_encoder
-        return _null_patients(stratum), replicate.fit_encoder(lambda point: tick()) if wanted else None
+        simulated = _null_patients(stratum)
+        return simulated, replicate.fit_encoder(lambda point: tick()) if second_encoder else None
 
     # Training keeps one core busy. After it, whatever the clusters do not need waits until they are shown.
     beside = start_tasks(meanwhile)
@@ -137,7 +137,7 @@ def cluster_stratum(
     if (shown := settings.k or len(embedding.found.members)) > 1 and not settings.search:
         announce(embedding, labels[shown], standing[shown])
     independent = second and start_tasks(lambda: _labels(replicate.partition(replicate.embed(second))))
-    if repeat:
+    if resample:
         resamples = bootstrap_rows(len(searched), settings.resamples, settings.seed)
         jaccard = bootstrap_jaccard(own, recluster, resamples)
     for again in independent or ():

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -42,6 +43,12 @@ class Descriptors:
     values: Array
     """The numbers, as `[patient, key]`. NaN where a patient has too few measures."""
 
+    @cached_property
+    def powers(self) -> Array:
+        """The numbers to the power 0, 1 and 2, as `[power, patient, key]`. What is missing is 0 in each."""
+        filled = np.nan_to_num(self.values)
+        return np.stack([np.isfinite(self.values), filled, filled**2])
+
 
 def describe(
     series: TimeSeries, features: Features, discrete: tuple[bool, ...], passing: Array | None = None
@@ -72,15 +79,16 @@ def describe(
     return Descriptors(list(found), np.column_stack(list(found.values())).astype(np.float32))
 
 
-def _means_and_differences(values: Array, labels: Array, k: int) -> tuple[Array, Array]:
-    """Each cluster's means and standardised differences from everyone else, as `[cluster, key]`."""
-    known, filled = np.isfinite(values), np.nan_to_num(values)
-    own = np.stack([one_hot(labels, k) @ part for part in (known, filled, filled**2)]).astype(float)
-    count, total, squares = np.stack([own, own.sum(axis=1, keepdims=True) - own], axis=1)
+def _means_and_differences(descriptors: Descriptors, labels: Array, k: int) -> tuple[Array, Array, Array]:
+    """Everyone's means; and each cluster's, and its standardised differences from the rest, by key."""
+    own = (one_hot(labels, k) @ descriptors.powers).astype(float)
+    whole = own.sum(axis=1, keepdims=True)
+    count, total, squares = np.stack([own, whole - own], axis=1)
     mean = total / np.maximum(count, 1)
     variance = (squares / np.maximum(count, 1) - mean**2).mean(axis=0)
-    difference = (mean[0] - mean[1]) / np.sqrt(np.maximum(variance, 0.05 * filled.var(axis=0) + 1e-9))
-    return mean[0], np.where(count.min(axis=0) >= 3, difference, 0)
+    overall = whole[2] / len(labels) - (whole[1] / len(labels)) ** 2
+    difference = (mean[0] - mean[1]) / np.sqrt(np.maximum(variance, 0.05 * overall + 1e-9))
+    return (whole[1] / np.maximum(whole[0], 1))[0], mean[0], np.where(count.min(axis=0) >= 3, difference, 0)
 
 
 def _flag_phrase(aspect: str, higher: bool, share: float, drug: bool) -> str | None:
@@ -112,9 +120,9 @@ def _phrase(
 
 def find_traits(descriptors: Descriptors, labels: Array, k: int, vocabulary: Vocabulary) -> pd.DataFrame:
     """Each cluster's strongest traits, at most one per feature."""
-    means, differences = _means_and_differences(descriptors.values, labels, k)
+    everyone, means, differences = _means_and_differences(descriptors, labels, k)
     least = np.maximum(NOTABLE, STANDARD_ERRORS / np.sqrt(np.bincount(labels, minlength=k).clip(20)))
-    everyone, rows = _means_and_differences(descriptors.values, 0 * labels, 1)[0][0], []
+    rows = []
     for cluster in range(k):
         traits: dict[str, tuple[str, float, str]] = {}
         for key in np.argsort(-np.abs(differences[cluster])):

@@ -56,10 +56,8 @@ def recluster(records: Records, settings: TrajectorySettings, slices: int = 2) -
         panel = build_panel(records, cohort, settings)
         strata = make_strata(panel, settings)
         recording = Recording(records, cohort.rows, panel, settings.steps * settings.step_months)
-        parts = [
-            cluster_stratum(stratum, recording.artefacts, lambda _: None, lambda: None, repeat=False)[0]
-            for stratum in strata
-        ]
+        cluster = partial(cluster_stratum, resample=False, second_encoder=False)
+        parts = [cluster(each, recording.artefacts, lambda _: None, lambda: None)[0] for each in strata]
         clustering, _ = pool_strata(strata, parts)
     found = clustering.standing_out if clustering.standing_out > 1 else slices
     k = settings.k or min(found, max(clustering.labels))
