@@ -10,7 +10,7 @@ from diatlas.models.studied import studied
 from diatlas.records.errors import InputError
 from diatlas.records.quality import Quality
 from diatlas.records.tables import Records
-from diatlas.records.threads import MOST_SIDE_BY_SIDE, in_threads
+from diatlas.records.threads import side_by_side
 from diatlas.records.vocabulary.terms import Vocabulary
 from diatlas.store.home import StoredRun
 from diatlas.study import Study
@@ -85,7 +85,7 @@ def report_on(records: Records, quality: Quality, study: Study) -> Report:
         except (SkippedError, InputError) as error:
             return getattr(error, "attrition", None), str(error)
 
-    screened = (in_threads if len(records.patients) <= MOST_SIDE_BY_SIDE else map)(screen, ANALYSES)
+    screened = side_by_side(screen, ANALYSES, len(records.patients))
     for (name, analysis), (attrition, lacking) in zip(ANALYSES.items(), screened, strict=True):
         rules = [] if attrition is None else attrition.assign(analysis=name).to_dict("records")
         steps += rules

@@ -11,6 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 from rich.table import Column, Table
 
+from diatlas.api.run import headline_words
 from diatlas.faults import printable
 from diatlas.quality_text import Listing, Tables, headline, listing, listings, verdicts
 from diatlas.records.quality import HOW_TO_ACCEPT
@@ -119,10 +120,7 @@ def print_runs(runs: pd.DataFrame) -> None:
 def print_summary(name: str, summary: pd.DataFrame) -> None:
     _say(f"Stored the run “{name}”{' (synthetic data)' if summary['synthetic'].any() else ''}.", "bold")
     for row in summary.to_dict("records"):
-        found = "" if pd.isna(row["clusters"]) else f" in {row['clusters']} clusters"
-        found += "" if pd.isna(row["verdict"]) else f"; verdict: {row['verdict']}"
-        patients = f"{row['patients']:,} patient{'s' * (row['patients'] != 1)}"
-        detail = f"{patients}{found}." if row["status"] == "done" else row["reason"]
+        detail = f"{headline_words(row)}." if row["status"] == "done" else row["reason"]
         _say(f"{row['analysis']}: {row['status']}. {detail}")
 
 

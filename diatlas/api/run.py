@@ -1,5 +1,6 @@
 """A stored run, as a notebook sees it."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -115,18 +116,20 @@ class Run:
         return f"Run “{self.name}”: {patients}, fitted on {manifest.created:%Y-%m-%d}"
 
     def _results(self) -> list[tuple[str, str]]:
-        rows = []
-        for name, each in outcomes(self._stored).items():
-            found = f" in {each['clusters']} clusters" * bool(each["clusters"])
-            found += f"; verdict: {each['verdict']}" * bool(each["verdict"])
-            done = f"{each['patients']:,} patients{found}"
-            rows.append(
-                (
-                    ANALYSES[name].title,
-                    done if each["status"] == "done" else f"{each['status']}. {each['reason']}",
-                )
+        return [
+            (
+                ANALYSES[name].title,
+                headline_words(each) if each["status"] == "done" else f"{each['status']}. {each['reason']}",
             )
-        return rows
+            for name, each in outcomes(self._stored).items()
+        ]
+
+
+def headline_words(outcome: Mapping[Any, Any]) -> str:
+    """What a finished analysis found, from its row of the summary."""
+    clusters = "" if pd.isna(outcome["clusters"]) else f" in {outcome['clusters']} clusters"
+    verdict = "" if pd.isna(outcome["verdict"]) else f"; verdict: {outcome['verdict']}"
+    return f"{outcome['patients']:,} patient{'s' * (outcome['patients'] != 1)}{clusters}{verdict}"
 
 
 def outcomes(run: StoredRun) -> dict[str, dict[str, Any]]:

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from diatlas.analyses import ANALYSES
 from diatlas.models.analysis import Analysis
-from diatlas.records.threads import MOST_SIDE_BY_SIDE, in_threads
+from diatlas.records.threads import side_by_side
 from diatlas.store.home import StoredRun
 from diatlas.store.standing import standing_exports
 from diatlas.views.registry import VIEWS
@@ -25,7 +25,7 @@ def result_tables(run: StoredRun) -> dict[str, pd.DataFrame]:
     # The slowest begins first.
     parts = [partial(standing_exports, run), *(partial(_tables_of, run, each) for each in ANALYSES.values())]
     with threadpool_limits(1):  # the matrices are small, and the work has threads of its own
-        standing, *others = (in_threads if run.manifest.patients <= MOST_SIDE_BY_SIDE else map)(call, parts)
+        standing, *others = side_by_side(call, parts, run.manifest.patients)
     return {name: table for tables in (*others, standing) for name, table in tables.items()}
 
 

@@ -36,6 +36,13 @@ def in_threads(function: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> 
             yield running.popleft().result()
 
 
+def side_by_side(
+    function: Callable[[ItemT], ResultT], items: Iterable[ItemT], patients: int
+) -> list[ResultT]:
+    """Does each analysis's part of some work: on threads, or in turn where the cohort is very large."""
+    return list((in_threads if patients <= MOST_SIDE_BY_SIDE else map)(function, items))
+
+
 def rowwise(function: Callable[..., Any], *columns: NDArray[Any]) -> NDArray[Any]:
     """The same as `function(*columns)`, where each row's result depends on that row alone.
 

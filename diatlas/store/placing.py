@@ -1,6 +1,7 @@
 """Places new patients with a run's frozen steps: from their files to the tables of each analysis."""
 
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from diatlas.records.sources import Source
 from diatlas.records.standalone import standalone_records
 from diatlas.records.study import DataStudy
 from diatlas.records.tables import Records
+from diatlas.records.threads import side_by_side
 from diatlas.store.home import StoredRun
 from diatlas.study import Sections, build_study
 
@@ -82,19 +84,20 @@ def assign_records(run: StoredRun, records: Records, k: int | None = None) -> As
     timeline = run.table("timeline")
     refills = refill_intervals(run.table("medications"), timeline) if len(records.medications) else {}
     records = standalone_records(records, refills, uncoded_run=bool(timeline["diabetes_type"].isna().all()))
-    rows: list[tuple[Any, ...]] = []
-    tables: dict[str, pd.DataFrame] = {}
-    for name, analysis in ANALYSES.items():
-        if analysis.assign is None:
-            continue
+
+    def place(analysis: Analysis[Any, Any]) -> tuple[tuple[Any, ...], dict[str, pd.DataFrame]]:
+        assert analysis.assign is not None
         try:
             own = analysis.assign(_result(run, analysis, k), records, run.settings(analysis))
         except SkippedError as error:
-            rows.append((name, "skipped", str(error), 0, 0, None))
-            continue
+            return (analysis.name, "skipped", str(error), 0, 0, None), {}
         table = next(key for key in own if key.endswith("_patients"))
-        rows.append((name, "done", None, *_count(own[table]), table))
-        tables |= own
+        return (analysis.name, "done", None, *_count(own[table]), table), own
+
+    import_module("sklearn")  # with SciPy, whose parts can fail to import if two threads begin at once
+    placing = [analysis for analysis in ANALYSES.values() if analysis.assign]
+    placed = side_by_side(place, placing, max(run.manifest.patients, len(records.patients)))
+    rows, tables = [row for row, _ in placed], {key: table for _, own in placed for key, table in own.items()}
     summary = pd.DataFrame(rows, columns=["analysis", "status", "reason", "patients", "declined", "table"])
     if not tables:
         reasons = (f"{ANALYSES[name].title}: {reason}" for name, _, reason, *_ in rows)

@@ -42,5 +42,10 @@ class GaussianImputer(Estimator):
         for count in np.unique(counts[counts > 0]):
             rows = np.flatnonzero(counts == count)[:, None]
             columns = np.nonzero(missing[rows[:, 0]])[1].reshape(-1, count)
-            covariance = np.linalg.inv(self.precision_[columns[:, :, None], columns[:, None]])
+            # Many rows have the same gaps, and inverting is most of the work.
+            packed = np.ascontiguousarray(np.packbits(missing[rows[:, 0]], axis=1))
+            _, first, alike = np.unique(
+                packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True
+            )
+            covariance = np.linalg.inv(self.precision_[columns[first, :, None], columns[first, None]])[alike]
             yield rows, columns, -np.matvec(covariance, pull[rows, columns]), covariance

@@ -14,13 +14,13 @@ from hypothesis import strategies as st
 from diatlas.api.charts import chosen_chart
 from diatlas.models.treatment.cohort import Case
 from diatlas.records.errors import InputError
+from diatlas.views.comparison.protected import run_overlap
 from diatlas.views.disclosure.flows import POOL, Flows
 from diatlas.views.figures.flows import flows_figure
 from diatlas.views.figures.style import CLUSTER_COLOURS
 from diatlas.views.groups import Groups, Population, letter
 from diatlas.views.overlap import page as overlap
 from diatlas.views.overlap.page import COLUMNS
-from diatlas.views.patient.cohorts import run_overlap
 from diatlas.views.trajectories.clusters.charts.profile import profile_chart
 from diatlas.views.trajectories.clusters.charts.table_one import table_one
 from diatlas.views.trajectories.over_time.charts.courses import course

@@ -19,9 +19,9 @@ from diatlas.records.vocabulary.standard import standard_vocabulary
 from diatlas.store.home import Home
 from diatlas.store.placing import assign_records
 from diatlas.store.typed_patient import Typed, typed_records
-from diatlas.views.comparison.cohorts import _feature
+from diatlas.views.comparison.cohorts import _Profiles
+from diatlas.views.comparison.protected import cohort_profiles, cohort_shares
 from diatlas.views.groups import letter
-from diatlas.views.patient.cohorts import cohort_profiles, cohort_shares
 from diatlas.views.patient.record import find_ids
 from diatlas.views.pseudonyms import pseudonym
 from diatlas.views.trajectories.match import Matcher
@@ -286,5 +286,6 @@ def test_a_cohorts_mean_is_withheld_where_it_would_single_out_a_few():
     keys = pd.DataFrame({"cluster": [0, 1], "name": list("ab")})
     labels, varied = pd.Series(np.arange(40) // 20), pd.Series(np.arange(40.0))
     tied = varied.mask(varied < 19, 30.0)  # in the first cluster, only the last differs
-    profiles = _feature(keys, standard_vocabulary().variables["bmi"], varied, labels, tied, labels)
+    run = _Profiles(keys, {"bmi": standard_vocabulary().variables["bmi"]}, varied.to_frame("bmi"), labels)
+    profiles = run.beside(tied.to_frame("bmi"), labels)
     assert list(cohort_profiles(profiles, 7).table["new_standardised"].notna()) == [False, True]

@@ -18,13 +18,13 @@ from diatlas.store.home import Home
 from diatlas.store.uploads import Upload, open_upload, uploads
 from diatlas.views.chart import Chart
 from diatlas.views.comparison.cohorts import MOST_SHUFFLED
+from diatlas.views.comparison.figures import profiles_figure
+from diatlas.views.comparison.protected import CORRELATIONS, cohort_profiles, cohort_shares, mark_prefix
 from diatlas.views.disclosure.small_groups import Summary, headcount, is_small, without_groups
 from diatlas.views.html.controls import colour_badge, link, panel, switch
 from diatlas.views.html.markup import Child, markup, tag
 from diatlas.views.html.tables import count, table
 from diatlas.views.page import PageContent
-from diatlas.views.patient.cohorts import CORRELATIONS, cohort_profiles, cohort_shares, mark_prefix
-from diatlas.views.patient.figures import profiles_figure
 from diatlas.views.patient.loading import other_k
 from diatlas.views.view import View, run_of
 from diatlas.views.wording import NOTHING, number, percent

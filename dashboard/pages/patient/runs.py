@@ -9,6 +9,7 @@ from diatlas.analyses import ANALYSES
 from diatlas.records.errors import InputError
 from diatlas.store.home import Home
 from diatlas.views.chart import Chart
+from diatlas.views.comparison.protected import mark_prefix, run_overlap
 from diatlas.views.comparison.runs import compare_runs
 from diatlas.views.disclosure.flows import HOW_POOLED
 from diatlas.views.figures.flows import flows_figure
@@ -16,7 +17,6 @@ from diatlas.views.html.controls import picker, switch
 from diatlas.views.html.markup import markup, tag
 from diatlas.views.marks import palette
 from diatlas.views.page import PageContent
-from diatlas.views.patient.cohorts import mark_prefix, run_overlap
 from diatlas.views.patient.loading import other_k
 from diatlas.views.view import View, run_of
 from diatlas.views.wording import number, percent

@@ -1,7 +1,7 @@
 """A new cohort's cluster shares and profiles, beside those of the run's own patients."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -51,14 +51,8 @@ def _compare(
         for name, term in both.variables.items()
         if name in both.new and both.new[name].notna().any()
     }
-
-    def profiles_of(new: pd.DataFrame, placed: "pd.Series[int]") -> pd.DataFrame:
-        features = (
-            _feature(keys, term, own[name], own_labels, new[name], placed) for name, term in variables.items()
-        )
-        return pd.concat(features).sort_values("cluster", kind="stable")
-
-    profiles, shuffled = profiles_of(both.new, labels), np.full(clusters.k, np.nan)
+    known = _Profiles(keys, variables, own, own_labels)
+    profiles, shuffled = known.beside(both.new, labels), np.full(clusters.k, np.nan)
     if analysis.analysis.clusterer:
         new = both.new.loc[labels.index]
         sample = new.iloc[canonical_order(new[list(variables)].to_numpy(float))[:MOST_SHUFFLED]]
@@ -66,7 +60,7 @@ def _compare(
         values, again = clusterer.place_shuffled(
             sample, assignment.records, assignment.tables, np.random.default_rng(0)
         )
-        shuffled = _correlations(profiles_of(values, pd.Series(again, values.index)[again >= 0]))
+        shuffled = _correlations(known.beside(values, pd.Series(again, values.index)[again >= 0]))
     verdicts = {cluster: own.verdict for cluster, own in clusters.cluster_verdicts.items()}
     shares = _shares(keys, own_labels, labels).assign(profile_correlation=_correlations(profiles))
     return [
@@ -99,31 +93,51 @@ def _shares(keys: pd.DataFrame, own: "pd.Series[int]", labels: "pd.Series[int]")
     )
 
 
-def _feature(
-    keys: pd.DataFrame,
-    term: Variable,
-    run: "pd.Series[float]",
-    own: "pd.Series[int]",
-    new: "pd.Series[float]",
-    labels: "pd.Series[int]",
-) -> pd.DataFrame:
-    """One variable's mean in each cluster. Both cohorts are standardised by the run's mean and spread,
-    so that a shift between them shows."""
-    run, new = run.reindex(own.index).astype(float), new.reindex(labels.index).astype(float)
-    floor = run[run > 0].min() if term.skewed and run.min() >= 0 else np.nan
+class _Profiles:
+    """Each cluster's mean of each variable. Any cohort is standardised by the run's mean and spread, so
+    that a shift between them shows."""
 
-    def scaled(values: "pd.Series[float]") -> Any:
-        return values if np.isnan(floor) else np.log(values.clip(lower=floor))
-
-    table = keys.assign(feature=term.name, label=term.label, kind=term.kind, unit=term.unit().symbol)
-    for cohort, values, groups in (("run", run, own), ("new", new, labels)):
-        standardised = (scaled(values) - scaled(run).mean()) / (scaled(run).std() or np.nan)
-        table[f"{cohort}_patients"] = (
-            values.groupby(groups.to_numpy()).count().reindex(table.index, fill_value=0)
+    def __init__(
+        self,
+        keys: pd.DataFrame,
+        variables: Mapping[str, Variable],
+        run: pd.DataFrame,
+        labels: "pd.Series[int]",
+    ) -> None:
+        self.names, self.k = list(variables), len(keys)
+        run = run[self.names].reindex(labels.index).astype(float)
+        logged = (name for name, term in variables.items() if term.skewed and run[name].min() >= 0)
+        self.floors = {name: low for name in logged if (low := run[name][run[name] > 0].min()) > 0}
+        scaled = self._scaled(run)
+        self.mean = pd.Series({name: column.mean() for name, column in scaled.items()})
+        self.spread = pd.Series({name: column.std() or np.nan for name, column in scaled.items()})
+        terms = pd.DataFrame(
+            [(term.name, term.label, term.kind, term.unit().symbol) for term in variables.values()],
+            columns=["feature", "label", "kind", "unit"],
         )
-        table[f"{cohort}_mean"] = values.groupby(groups.to_numpy()).mean()
-        table[f"{cohort}_standardised"] = standardised.groupby(groups.to_numpy()).mean()
-        members = (np.flatnonzero(groups.to_numpy() == cluster) for cluster in table.index)
-        # With a limit as large as the group, the count is exact for whatever limit a page applies later.
-        table[f"{cohort}_singled_out"] = [singled_out(values.to_numpy(), each, len(each)) for each in members]
-    return table
+        self.run = keys.merge(terms, "cross").assign(**self._columns("run", run, labels))
+
+    def beside(self, new: pd.DataFrame, labels: "pd.Series[int]") -> pd.DataFrame:
+        """A row per cluster and variable, with the run's columns and then the new cohort's."""
+        values = new[self.names].reindex(labels.index).astype(float)
+        return self.run.assign(**self._columns("new", values, labels))
+
+    def _scaled(self, values: pd.DataFrame) -> pd.DataFrame:
+        scaled = values.copy()
+        for name, floor in self.floors.items():
+            scaled[name] = np.log(values[name].clip(lower=floor))
+        return scaled
+
+    def _columns(self, cohort: str, values: pd.DataFrame, labels: "pd.Series[int]") -> dict[str, Array]:
+        groups, clusters = labels.to_numpy(), range(self.k)
+        standardised = (self._scaled(values) - self.mean) / self.spread
+        members = [np.flatnonzero(groups == cluster) for cluster in clusters]
+        columns = [column.to_numpy() for _, column in values.items()]
+        found = {
+            "patients": values.groupby(groups).count().reindex(clusters, fill_value=0),
+            "mean": values.groupby(groups).mean().reindex(clusters),
+            "standardised": standardised.groupby(groups).mean().reindex(clusters),
+            # With a limit as large as the group, the count is exact for whatever limit a page applies later.
+            "singled_out": [[singled_out(column, rows, len(rows)) for column in columns] for rows in members],
+        }
+        return {f"{cohort}_{name}": np.asarray(table).ravel() for name, table in found.items()}

@@ -16,11 +16,11 @@ from diatlas.views.comparison.outcome_charts import (
     risks_chart,
     risks_summary,
 )
+from diatlas.views.comparison.protected import mark_prefix
 from diatlas.views.comparison.replication_charts import crossing_chart, replication_chart
 from diatlas.views.comparison.words import replication_words
 from diatlas.views.disclosure.small_groups import Summary, nearest
 from diatlas.views.outcomes.risks import protect_risks
-from diatlas.views.patient.cohorts import mark_prefix
 from diatlas.views.view import View
 from diatlas.views.wording import in_sentence
 

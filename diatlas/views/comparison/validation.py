@@ -16,7 +16,7 @@ from diatlas.models.replication.prognosis import Followed, outcome_tables
 from diatlas.models.studied import studied
 from diatlas.models.trajectories.analysis import TRAJECTORIES
 from diatlas.records.errors import InputError
-from diatlas.records.threads import MOST_SIDE_BY_SIDE, in_threads
+from diatlas.records.threads import side_by_side
 from diatlas.store.home import StoredRun
 from diatlas.store.placing import clusterer_of
 from diatlas.store.progress import Tracker
@@ -49,9 +49,9 @@ def validation_tables(run: StoredRun, fresh: StoredRun, tracker: Tracker) -> dic
         return _validate(name, run, own[name], fresh, new[name], histories)
 
     names = [name for name in fresh.manifest.analyses if name in new]
-    large = max(run.manifest.patients, fresh.manifest.patients) > MOST_SIDE_BY_SIDE
+    patients = max(run.manifest.patients, fresh.manifest.patients)
     with threadpool_limits(1):
-        tested = dict(zip(names, (map if large else in_threads)(test, names), strict=True))
+        tested = dict(zip(names, side_by_side(test, names, patients), strict=True))
     for name in fresh.manifest.analyses:
         outcome = fresh.status(ANALYSES[name])
         clustered = len(new[name].groups.labels_by_id) if name in new else None

@@ -1,1 +1,1 @@
-"""One patient's records, and new patients beside a run's own."""
+"""One patient's records."""
