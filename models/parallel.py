@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from importlib import import_module
 from importlib.metadata import version
 from operator import call
 from typing import Any, TypeVar
@@ -45,6 +46,20 @@ def in_parallel(task: Callable[[ItemT], ResultT], items: Iterable[ItemT]) -> Ite
 def start_tasks(*tasks: Callable[[], Any]) -> Iterator[Any]:
     """Starts different tasks in parallel, and yields their results in order."""
     return in_parallel(call, tasks)
+
+
+@contextmanager
+def ready_for_threads(*more: str) -> Iterator[None]:
+    """Loads the numerical libraries, and any `more`, and gives each one thread within the context.
+
+    They can fail to import if two threads begin at once. Our matrices are small, so theirs would only spin.
+    """
+    from threadpoolctl import threadpool_limits
+
+    for library in ("numba", "scipy.linalg", "scipy.sparse", "scipy.special", *more):
+        import_module(library)
+    with threadpool_limits(1):
+        yield
 
 
 @dataclass(repr=False)

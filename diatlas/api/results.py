@@ -6,13 +6,13 @@ from functools import partial
 from pathlib import Path
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from diatlas.analyses import ANALYSES
 from diatlas.api.arguments import Data, PathLike, absolute, data_source, settings_with, study_sections
 from diatlas.api.preparing import prepare_run
 from diatlas.api.progress import watching
 from diatlas.api.run import Run, outcomes
+from diatlas.models.parallel import ready_for_threads
 from diatlas.output import deliver_page, delivered, write_csvs
 from diatlas.records.errors import InputError
 from diatlas.serving import run_server
@@ -158,8 +158,8 @@ def assign(
     from diatlas.views.comparison.cohorts import with_comparison
 
     stored = _loaded(run, home)._stored
-    with threadpool_limits(1):  # the matrices are small, and the work has threads of its own
-        placed = assign_files(stored, data_source(data), *study_sections(study, None, set))
+    placed = assign_files(stored, data_source(data), *study_sections(study, None, set))
+    with ready_for_threads():
         found = with_comparison(stored, placed)
     if out is not None:
         _deliver(found.summary, found.tables, out, synthetic=found.synthetic)
@@ -265,8 +265,7 @@ def report(
     from diatlas.reporting.document import MARK, write_report  # no other verb needs the figures
 
     opened = _loaded(run, home)
-    with threadpool_limits(1):  # the matrices are small, and more threads only spin
-        page = write_report(opened._stored, opened._limit, si=si)
+    page = write_report(opened._stored, opened._limit, si=si)
     if out is not None:
         deliver_page(page, absolute(out), MARK)
     return page

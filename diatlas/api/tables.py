@@ -1,32 +1,39 @@
 """Gathers every table of a run, as `diatlas export` writes them."""
 
 from functools import partial
-from importlib import import_module
 from operator import call
 from typing import Any
 
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from diatlas.analyses import ANALYSES
 from diatlas.models.analysis import Analysis
+from diatlas.models.parallel import ready_for_threads
+from diatlas.models.trajectories.analysis import TRAJECTORIES
 from diatlas.records.threads import side_by_side
 from diatlas.store.home import StoredRun
-from diatlas.store.standing import standing_exports
 from diatlas.views.registry import VIEWS
+from diatlas.views.trajectories.population import population_of
+from diatlas.views.trajectories.standing.loading import standing_of
 from diatlas.views.view import View
 
 
 def result_tables(run: StoredRun) -> dict[str, pd.DataFrame]:
     """By file name, without its ending."""
     run.require_results()
-    for library in ("numba", "scipy.linalg", "scipy.sparse", "scipy.special"):
-        import_module(library)  # they import one another, which can fail if two threads begin at once
     # The slowest begins first.
     parts = [partial(standing_exports, run), *(partial(_tables_of, run, each) for each in ANALYSES.values())]
-    with threadpool_limits(1):  # the matrices are small, and the work has threads of its own
+    with ready_for_threads():
         standing, *others = side_by_side(call, parts, run.manifest.patients)
     return {name: table for tables in (*others, standing) for name, table in tables.items()}
+
+
+def standing_exports(run: StoredRun) -> dict[str, pd.DataFrame]:
+    """The table `trajectory_standing`, at the run's own k. A large run has it prepared."""
+    if not (view := View.of(run, 0)).has(TRAJECTORIES):
+        return {}
+    ids = population_of(view).result.patients[["patient_id"]]
+    return {"trajectory_standing": ids.assign(**standing_of(view).table.to_dict("series")).copy()}
 
 
 def _tables_of(run: StoredRun, analysis: Analysis[Any, Any]) -> dict[str, pd.DataFrame]:

@@ -1,7 +1,6 @@
 """Places new patients with a run's frozen steps: from their files to the tables of each analysis."""
 
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ import pandas as pd
 
 from diatlas.analyses import ANALYSES
 from diatlas.models.analysis import DECLINED, Analysis, SkippedError
+from diatlas.models.parallel import ready_for_threads
 from diatlas.models.trajectories.analysis import TRAJECTORIES
 from diatlas.records.errors import InputError
 from diatlas.records.exposure import refill_intervals
@@ -94,9 +94,9 @@ def assign_records(run: StoredRun, records: Records, k: int | None = None) -> As
         table = next(key for key in own if key.endswith("_patients"))
         return (analysis.name, "done", None, *_count(own[table]), table), own
 
-    import_module("sklearn")  # with SciPy, whose parts can fail to import if two threads begin at once
     placing = [analysis for analysis in ANALYSES.values() if analysis.assign]
-    placed = side_by_side(place, placing, max(run.manifest.patients, len(records.patients)))
+    with ready_for_threads("sklearn"):
+        placed = side_by_side(place, placing, max(run.manifest.patients, len(records.patients)))
     rows, tables = [row for row, _ in placed], {key: table for _, own in placed for key, table in own.items()}
     summary = pd.DataFrame(rows, columns=["analysis", "status", "reason", "patients", "declined", "table"])
     if not tables:

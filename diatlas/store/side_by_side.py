@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextvars import copy_context
-from importlib import import_module
 
 from joblib import cpu_count
-from threadpoolctl import threadpool_limits
 
+from diatlas.models.parallel import ready_for_threads
 from diatlas.store.progress import Tracker
 
 
@@ -15,11 +14,9 @@ def run_fits(
     fits: Sequence[Callable[[], None]], tracker: Tracker, *, spare_memory: bool, first_awaited: bool
 ) -> None:
     """Calls each fit, starting them in order. An error in one stops the others."""
-    # Loads the numerical libraries, as the limit reaches only those that are loaded.
-    import_module("sklearn")
     # With few cores the first has them all, if people wait for its page.
     alone = len(fits) if spare_memory or cpu_count() == 1 else int(first_awaited and cpu_count() < 4)
-    with threadpool_limits(1), ThreadPoolExecutor(max(cpu_count() // 2, 2)) as pool:
+    with ready_for_threads("sklearn"), ThreadPoolExecutor(max(cpu_count() // 2, 2)) as pool:
         for fit in fits[:alone]:
             fit()
         try:

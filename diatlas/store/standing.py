@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from diatlas.models.latest.follow_up import Registration, follow_up
-from diatlas.models.trajectories.analysis import TRAJECTORIES
 from diatlas.models.trajectories.standing import LatestWindows
 from diatlas.store.home import StoredRun
 
@@ -29,16 +28,3 @@ def windows_in(run: StoredRun, restored: "RestoredModel", followed: Registration
         pd.Index(each["patient_id"].astype("str")) for each in (records.patients, restored.result.patients)
     )
     return latest_windows(restored, records, everyone.get_indexer(own), followed)
-
-
-def standing_exports(run: StoredRun) -> dict[str, pd.DataFrame]:
-    """The table `trajectory_standing`, at the run's own k, where it has trajectory clusters."""
-    if run.status(TRAJECTORIES).status != "done":
-        return {}
-    from diatlas.models.trajectories.placing_again import latest_standing  # slow to import
-    from diatlas.models.trajectories.restored import RestoredModel
-
-    result = run.result(TRAJECTORIES)
-    restored = RestoredModel(result, run.settings(TRAJECTORIES), run.vocabulary())
-    windows = windows_in(run, restored, followed_in(run))
-    return {"trajectory_standing": latest_standing(restored, windows, result.design.k)}

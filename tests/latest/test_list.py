@@ -8,11 +8,11 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+from diatlas.api.tables import standing_exports
 from diatlas.dashboard.pages import PAGES
 from diatlas.dashboard.pages.patient_list import ROWS
 from diatlas.models.trajectories.analysis import TRAJECTORIES
 from diatlas.store.home import Home
-from diatlas.store.standing import standing_exports
 from diatlas.views.groups import letter
 from diatlas.views.pseudonyms import pseudonym
 from diatlas.views.trajectories.browsing import FINDINGS

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from diatlas.analyses import ANALYSES
 from diatlas.models.analysis import stack_tables
 from diatlas.models.outcomes.analysis import OUTCOMES
 from diatlas.models.outcomes.follow_up import FollowUp, follow
 from diatlas.models.outcomes.histories import Histories, read_histories
+from diatlas.models.parallel import ready_for_threads
 from diatlas.models.replication.agreement import GROUPS, replicate
 from diatlas.models.replication.prognosis import Followed, outcome_tables
 from diatlas.models.studied import studied
@@ -50,7 +50,7 @@ def validation_tables(run: StoredRun, fresh: StoredRun, tracker: Tracker) -> dic
 
     names = [name for name in fresh.manifest.analyses if name in new]
     patients = max(run.manifest.patients, fresh.manifest.patients)
-    with threadpool_limits(1):
+    with ready_for_threads("sklearn"):
         tested = dict(zip(names, side_by_side(test, names, patients), strict=True))
     for name in fresh.manifest.analyses:
         outcome = fresh.status(ANALYSES[name])
