@@ -51,19 +51,31 @@
     };
   }
 
-  // Hides a cluster's name where it would run off the map, or into a mark or another name. The list beside the map has them all.
-  function thinNames(frame) {
+  // Moves a cluster's name round its letter, until it is on the map and clear of the letters and the other names.
+  // With no room anywhere it is hidden. The list beside the map has them all.
+  function placeNames(frame) {
     const labels = [...frame.querySelectorAll(".annotation")].filter((label) => label.textContent.trim());
+    if (!labels.length || !frame.querySelector(".nsewdrag")) return;
     const isName = (label) => label.querySelector("rect.bg").style.fillOpacity === "0";
-    const boxOf = (label) => label.querySelector("text").getBoundingClientRect();
-    const [taken, edges] = [labels.filter((label) => !isName(label)).map(boxOf), frame.getBoundingClientRect()];
-    for (const label of labels.filter(isName)) {
-      const box = boxOf(label);
-      const meets = (other) => box.left < other.right && other.left < box.right && box.top < other.bottom && other.top < box.bottom;
-      const fits = edges.left <= box.left && box.right <= edges.right && !taken.some(meets);
-      label.style.visibility = fits ? "" : "hidden";
-      if (fits) taken.push(box);
-    }
+    labels.forEach((label) => (label.style.translate = ""));
+    const boxes = labels.map((label) => label.querySelector(isName(label) ? "text" : "rect.bg").getBoundingClientRect());
+    const [taken, edges] = [boxes.filter((_, at) => !isName(labels[at])), frame.querySelector(".nsewdrag").getBoundingClientRect()];
+    const meet = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+    labels.forEach((label, at) => {
+      if (!isName(label)) return;
+      const { x, y, width, height } = boxes[at];
+      const letter = boxes[at - 1] ?? boxes[at];
+      const [above, level, below] = [letter.top - height - 3, letter.top + (letter.height - height) / 2, letter.bottom + 3];
+      const along = [letter.left + (letter.width - width) / 2, letter.left, letter.right - width];
+      const spots = [[x, y], [letter.right + 5, level], [letter.left - width - 5, level], ...along.flatMap((left) => [[left, below], [left, above]])];
+      const box = spots
+        .map(([left, top]) => new DOMRect(left, top, width, height))
+        .find((box) => edges.left <= box.left && box.right <= edges.right && !taken.some((other) => meet(box, other)));
+      label.style.visibility = box ? "" : "hidden";
+      if (!box) return;
+      label.style.translate = `${box.x - x}px ${box.y - y}px`;
+      taken.push(box);
+    });
   }
 
   function Map({ graph, source, patients, projection, stamp, target, shifted, stale, corners }) {
@@ -84,7 +96,7 @@
     React.useEffect(() => (setClicked(null), setHovered(null)), [source]);
     React.useEffect(() => setPath(null), [graph]);
     React.useEffect(() => {
-      const redrawn = new MutationObserver(() => frame.current && thinNames(frame.current));
+      const redrawn = new MutationObserver(() => frame.current && placeNames(frame.current));
       redrawn.observe(frame.current, { childList: true, subtree: true });
       return () => redrawn.disconnect();
     }, []);

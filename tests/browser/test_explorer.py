@@ -198,6 +198,19 @@ def test_a_pan_outlasts_a_redrawing_in_its_middle(visit, example_site, redraw):
     assert ranges(page) == pytest.approx(before - 1, abs=0.05)
 
 
+def test_a_name_that_meets_another_label_is_moved_and_not_hidden(visit, example_site):
+    page = open_map(visit, example_site)
+    # The second letter and its name are put right under the first.
+    page.locator(PLOT).evaluate("""(plot) => {
+        const [{ x, y }] = plot.layout.annotations, shifts = [0, -22, -24, -46];
+        const annotations = shifts.map((yshift, at) => ({ ...plot.layout.annotations[at], x, y, yshift }));
+        return Plotly.relayout(plot, { annotations });
+    }""")
+    _, name, letter, _ = page.locator("#figure-map .annotation text").all()
+    expect(name).to_be_visible()
+    assert name.bounding_box()["y"] + name.bounding_box()["height"] < letter.bounding_box()["y"]
+
+
 def test_the_map_greys_takes_colours_and_opens_a_patient(visit, example_site):
     page = open_map(visit, example_site, "latent?cluster=B")
     expect(page.locator("#figure-map .annotation")).to_have_text(["B", "Group 2"])

@@ -14,6 +14,7 @@ from sklearn.neighbors import NearestNeighbors
 from diatlas.views.outlines import MOST_CORNERS, Outline
 from diatlas.views.trajectories.latent.contrast import contrast, differences, group_courses
 from diatlas.views.trajectories.latent.figure import FEWEST_DOTS, MOST_DOTS, drawn_rows
+from diatlas.views.trajectories.latent.labels import cluster_labels
 from diatlas.views.trajectories.latent.space import LatentSpace
 from tests.pages.examples import example, select
 
@@ -162,3 +163,21 @@ def test_a_crowded_map_draws_a_sample_that_keeps_a_rare_cluster_and_more_of_a_fi
     assert passing[filtered].sum() == passing.sum()
     assert (~passing[filtered]).sum() == pytest.approx(0.95 * MOST_DOTS, rel=0.05)
     assert len(drawn_rows(across[:MOST_DOTS], clusters[:MOST_DOTS])) == MOST_DOTS
+
+
+@pytest.mark.parametrize("dimensions", [2, 3])
+def test_a_crowded_clusters_letter_stays_on_its_own_island(dimensions):
+    """C lies close to B, and a third of it in a tight knot within A, where there is room for a label."""
+    random = np.random.default_rng(0)
+    islands = [(0, 0, 2, 3000), (20, 0, 1, 1000), (23.5, 0, 1, 200), (0, 3.5, 0.1, 100), (10, 20, 1, 300)]
+    places = np.vstack([random.normal([x, y, 0], sd, (size, 3)) for x, y, sd, size in islands])[
+        :, :dimensions
+    ]
+    marks = np.repeat([*"ABCCD"], [each[-1] for each in islands])
+    places[(marks == "A") & (random.random(len(marks)) < 0.1), :2] = 0, 3.5
+    members = {mark: np.flatnonzero(marks == mark) for mark in "ABCD"}
+    ends = np.array([places.min(axis=0), places.max(axis=0)])
+    labels = cluster_labels(places, members, {mark: f"{mark} · Name" for mark in members}, ends)
+    letters = {each["text"]: (each["x"], each["y"]) for each in labels}
+    for mark, (x, y, sd, _) in zip("ABCD", [*islands[:3], islands[4]], strict=True):
+        assert np.hypot(letters[mark][0] - x, letters[mark][1] - y) < 2 * sd

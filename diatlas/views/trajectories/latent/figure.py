@@ -1,29 +1,24 @@
 """The figure of the map: a dot per patient, or for a sample of many, over the contours of their density."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import partial, reduce
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from diatlas.models.analysis import Array
-from diatlas.models.group_statistics import sorted_quantiles
 from diatlas.views.disclosure.small_groups import Summary
 from diatlas.views.figures.style import (
-    INK,
     NEUTRAL,
     Figure,
     axis,
-    cluster_tag,
     colour_of,
     figure,
-    label,
     log_ticks,
     needs_log,
     translucent,
 )
-from diatlas.views.wording import shortened
+from diatlas.views.trajectories.latent.labels import cluster_labels
 
 # Ordered by lightness, and neither end is lost on white or on black.
 RAMP = ("#f2cf5b", "#ee8f4f", "#d4527a", "#a046b0", "#5b52d0")
@@ -35,8 +30,6 @@ MOST_DOTS, FEWEST_DOTS = 30_000, 500
 _CELLS = 96
 _APART = np.abs(np.subtract.outer(np.arange(_CELLS), np.arange(_CELLS)))
 _LEVELS = 5
-# As shares of the map: a cluster that its own letter would hide, and the margin in which a name would be cut.
-_COMPACT, _EDGE = 0.12, 0.2
 
 
 def map_figure(
@@ -83,11 +76,7 @@ def map_figure(
         if len(own := _at(places, rows))
     ]
     ends = np.array([everyone.min(axis=0), everyone.max(axis=0)])
-    tags = [
-        tag
-        for name, place in zip(members, _places(places, members.values()), strict=True)
-        for tag in _cluster_label(name, names[name], place, _at(places, members[name]), ends)
-    ]
+    tags = list(cluster_labels(places, members, names, ends)) if members else []
     if flat and members:
         cores = members if density and colour is None else {}
         trace = density_traces(everyone)
@@ -166,30 +155,6 @@ def _space(titles: Sequence[str], tags: list[dict[str, Any]]) -> dict[str, Any]:
     return {"margin": dict.fromkeys("lrtb", 0), "scene": scene | view | {"annotations": tags}}
 
 
-def _cluster_label(cluster: str, title: str, place: Array, own: Array, ends: Array) -> list[dict[str, Any]]:
-    """A cluster's letter, over the start of its name. In 3-D, names would cover one another.
-
-    `own` holds the cluster's places, and `ends` the map's lowest and highest."""
-    x, y, *z = place.tolist()
-    tag = partial(cluster_tag, cluster, width=20, height=20, bordercolor="#fff", borderwidth=1.5)
-    if z:
-        return [tag(x, y, z=z[0])]
-    low, high = sorted_quantiles(np.sort(own.T).ravel(), np.full(2, len(own)), (0.2, 0.8))
-    extent = ends[1] - ends[0]
-    shift, step = 0, -22
-    if (high - low).max() < _COMPACT * extent.max():  # beside the dots, on the side that has room
-        below = y - ends[0, 1] > _EDGE * extent[1]
-        y, shift, step = (float(low[1]), -20, -22) if below else (float(high[1]), 20, 22)
-    left, right = x - ends[0, 0] < _EDGE * extent[0], ends[1, 0] - x < _EDGE * extent[0]
-    side = {
-        "xanchor": "left" if left else "right" if right else "center",
-        "xshift": 13 * (int(right) - int(left)),
-    }
-    words = shortened(title.partition(" · ")[2].partition(", ")[0], 34)
-    font = {"size": 12, "weight": 600, "color": INK}
-    return [tag(x, y, yshift=shift), label(words, x, y, yshift=shift + step, font=font, **side)]
-
-
 def _by_value(every: Array, rows: Array, shown: Array, title: str, statistic: str, risk: bool) -> list[_Dots]:
     """The dots of these `rows`, on the scale of `every` value."""
     values = every[rows]
@@ -223,23 +188,6 @@ def _ramp(values: Array, every: Array, title: str, *, skewed: bool) -> dict[str,
     place = {"x": 0, "xanchor": "left", "y": 0, "yanchor": "bottom", "title": {"text": title, "side": "top"}}
     scale = [[at / (len(RAMP) - 1), colour] for at, colour in enumerate(RAMP)]
     return {"color": values, "cmin": low, "cmax": high, "colorscale": scale, "colorbar": bar | place}
-
-
-def _places(places: Array, members: Iterable[Array]) -> Iterator[Array]:
-    """Each cluster's label goes where the cluster is densest, clear of the other labels.
-    Its centre could fall between two islands."""
-    clearance = np.ptp(places, axis=0).max() * np.array([0.24, 0.08, 0.08])[: places.shape[1]]
-    taken = places[:0]
-    for rows in members:
-        some = places[rows[:: len(rows) // 200 + 1]]
-        squares = reduce(
-            np.add, (np.square(along[:, None] - along) for along in np.ascontiguousarray(some.T))
-        )
-        squares.partition(len(some) // 3)
-        reach = squares[:, len(some) // 3]
-        crowded = (np.abs(some[:, None] - taken) < clearance).all(axis=2).any(axis=1)
-        taken = np.vstack([taken, some[np.lexsort((reach, crowded))[0]]])
-        yield taken[-1]
 
 
 def density_traces(places: Array) -> Callable[[Array, str, float, float], dict[str, Any]]:
