@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,21 @@ HEADINGS = {"patient": "Patients", "measurement": "Measurements", "condition": "
 YEARS = Unit(symbol="years")
 PERCENT = Unit(symbol="%", factor=100, decimals=0)
 LONG = 200_000
+
+
+class Spells(NamedTuple):
+    """Where spells of consecutive times begin and end. They are far fewer than the times within them."""
+
+    patient: Array
+    code: Array
+    """Twice the time at which a spell begins, or 1 more than twice the first time after its end."""
+
+
+def _spells(patient: Array, time: Array) -> Spells:
+    within = np.zeros((time.max(initial=0) + 3, patient.max(initial=0) + 1), bool)
+    within[time + 1, patient] = True
+    when, who = np.nonzero(within[1:] != within[:-1])
+    return Spells(who.astype(np.int32), (2 * when + within[when, who]).astype(np.int16))
 
 
 @dataclass(frozen=True)
@@ -38,9 +53,11 @@ class Series:
         return np.flatnonzero(np.bincount(self.patient))
 
     @cached_property
-    def cases(self) -> Array:
-        """The observations that are a yes."""
-        return np.flatnonzero(self.value == 1).astype(np.min_scalar_type(len(self.value)))
+    def spells(self) -> tuple[Spells, Spells] | None:
+        """For a series of yes and no: when each patient was observed, and when it was a yes."""
+        if self.value.dtype != bool:
+            return None
+        return _spells(self.patient, self.time), _spells(self.patient[self.value], self.time[self.value])
 
     @cached_property
     def edges(self) -> list[int]:

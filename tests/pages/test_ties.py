@@ -138,7 +138,6 @@ def test_a_long_series_that_is_taken_in_parts_gives_the_same_courses(monkeypatch
     every = selection.population.with_role("measurement", "condition", "drug")
     whole = courses(selection, every, clock, median=median).table
     monkeypatch.setattr("diatlas.views.measures.LONG", 10)
-    monkeypatch.setattr("diatlas.views.trajectories.courses.LONG", 10)
     pd.testing.assert_frame_equal(
         courses(selection, every, clock, median=median).table, whole, check_exact=True
     )

@@ -4,12 +4,15 @@ Where eight of nine were followed for 5 years, the mean of the nine gives the ni
 the same for a second shared value, and so gives the size of a rare level of a variable with three.
 """
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 
 from diatlas.models.analysis import Array
 
 _GLANCE = 4  # so many patients for each value that is needed nearly always show that a variable has enough
-_MANY = 50_000
+_MANY = 2_000  # values, from which a glance saves time
 
 
 def singled_out(values: Array, rows: Array, limit: int) -> int:
@@ -24,12 +27,24 @@ def singled_out(values: Array, rows: Array, limit: int) -> int:
         How many have neither the commonest value nor, if they are fewer, the second commonest. A value
         counts as shared where at least as many have it as are left. If none is, the size of the group.
     """
-    glance = values.take(rows[:: len(rows) // (_GLANCE * (limit + 3)) + 1])
-    if len(set(glance[glance == glance].tolist())) > limit + 2:
-        return len(rows)
-    own = values[rows]
-    own = own[own == own]
-    return int(singled_out_by_cell(own, np.zeros(len(own), int), 1)[0])
+    return int(singled_out_in_groups([values], [rows], limit)[0, 0])
+
+
+def singled_out_in_groups(variables: Sequence[Array], groups: Sequence[Array], limit: int) -> Array:
+    """As `singled_out`, by `[variable, group]`. Each group is its patients' positions."""
+    sizes, looks = np.array([len(rows) for rows in groups]), _GLANCE * (limit + 3)
+    counts, filled = np.tile(sizes, (len(variables), 1)), np.flatnonzero(sizes)
+    if not (len(variables) and len(filled)):
+        return counts
+    glanced = np.array([groups[at].take(np.arange(looks) * sizes[at] // looks) for at in filled])
+    glance = np.sort([values.take(glanced) for values in variables])
+    doubtful = (glance[..., 1:] > glance[..., :-1]).sum(axis=-1) <= limit + 1
+    for at in np.flatnonzero(doubtful.any(axis=1)):
+        which = filled[doubtful[at]]
+        own = variables[at].take(np.concatenate([groups[each] for each in which]))
+        known, cells = own == own, np.arange(len(which)).repeat(sizes[which])
+        counts[at, which] = singled_out_by_cell(own[known], cells[known], len(which))
+    return counts
 
 
 def singled_out_by_cell(values: Array, cells: Array, size: int) -> Array:
@@ -44,7 +59,7 @@ def singled_out_in_many(values: Array, cells: Array, patients: Array, limit: int
     glance shows over `limit` beyond the two commonest values. No more could then make the count small."""
     if len(values) <= _MANY:
         return singled_out_by_cell(values, cells, len(patients))
-    step = 2 * len(values) // _MANY
+    step = math.isqrt(len(values)) // 12
     glanced, first, second = _commonest(values[::step], cells[::step], len(patients))
     if not (doubtful := (glanced - first - second <= limit) & (patients > 0)).any():
         return patients

@@ -18,7 +18,7 @@ from diatlas.views.disclosure.small_groups import (
     is_small,
     protect,
 )
-from diatlas.views.disclosure.ties import singled_out
+from diatlas.views.disclosure.ties import singled_out_in_groups
 from diatlas.views.groups import Groups, Population
 from diatlas.views.marks import in_letters
 from diatlas.views.measures import Measure
@@ -125,9 +125,8 @@ def _singled_out(groups: Groups[Population], lines: Sequence[Line], quantiles: S
     members = [np.flatnonzero(groups.shown_labels == each) for each in groups.clusters]
     members.append(np.flatnonzero(groups.shown))
     counts = np.full((len(lines), len(members)), np.nan)
-    for at, (measure, values, _) in enumerate(lines):
-        if measure.statistic in ("mean", "median"):
-            counts[at] = [singled_out(values, rows, groups.limit) for rows in members]
+    averaged = [at for at, line in enumerate(lines) if line.measure.statistic in _AVERAGES]
+    counts[averaged] = singled_out_in_groups([lines[at].values for at in averaged], members, groups.limit)
     return np.where(np.ptp(quantiles, axis=0) == 0, np.nan, counts)
 
 

@@ -1,8 +1,8 @@
 """How a measure changes over time in each cluster, from observed values alone."""
 
 import math
-from collections.abc import Iterable, Mapping
-from itertools import groupby
+from collections.abc import Mapping, Sequence
+from itertools import compress, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from diatlas.models.intervals import wilson
 from diatlas.views.disclosure.small_groups import EVERYONE, Summary, protect
 from diatlas.views.disclosure.ties import singled_out_in_many
 from diatlas.views.groups import Groups
-from diatlas.views.measures import LONG, Measure, Series
+from diatlas.views.measures import Measure, Series, Spells
 from diatlas.views.trajectories.population import Clock, TrajectoryPopulation
 
 KEYS = ("measure", "label", "statistic", "unit", "cluster", "years")
@@ -22,7 +22,7 @@ KEYS = ("measure", "label", "statistic", "unit", "cluster", "years")
 @np.errstate(invalid="ignore", divide="ignore")
 def courses(
     selection: Groups[TrajectoryPopulation],
-    measures: Iterable[Measure],
+    measures: Sequence[Measure],
     clock: Clock,
     *,
     median: bool = False,
@@ -43,26 +43,24 @@ def courses(
     if together:
         clusters, groups = {0: EVERYONE}, np.where(groups < selection.k, 0, groups)
     shown = (np.array(list(clusters))[:, None] * times + np.arange(times)).ravel()
-    size = selection.k * times
-    firsts = (groups * times).astype(np.int16 if size + times < 2**15 else int)
-    names, numbers, seen = [], [], None
-    for measure in measures:
-        series = population.series(measure, clock)
-        statistic = "share" if measure.statistic == "share" else "median" if median else "mean"
-        unit = measure.unit(si=selection.si)
-        # The last `times` cells gather the patients who are not drawn.
-        if statistic != "share":
-            counts, estimates = _estimate(series, firsts, size, selection.limit, median=median)
-        else:
-            if series.patient is not seen:  # conditions and drugs are known for the same patients and times
-                parts = [_cells(series, firsts, part) for part in series.parts()]
-                seen, cells, followed = series.patient, np.concatenate(parts), _count(parts, size)
-            batches = np.array_split(series.cases, len(series.cases) // LONG + 1)
-            cases = _count(map(cells.take, batches), size)
-            counts, estimates = [followed, cases, np.full(size, np.nan)], wilson(cases, followed)
-        names.append((measure.name, measure.label, statistic, unit.symbol))
-        numbers.append(np.array([*counts, *(unit.factor * estimates + unit.offset)]).take(shown, axis=1))
-    patients, cases, singled, low, value, high = np.hstack(numbers)
+    statistics = [
+        "share" if each.statistic == "share" else "median" if median else "mean" for each in measures
+    ]
+    units, shares = [each.unit(si=selection.si) for each in measures], np.equal(statistics, "share")
+    series = [population.series(each, clock) for each in measures]
+    # For each measure and cell: patients, cases, those singled out, and the low, middle and high estimates.
+    numbers = np.empty((6, len(measures), selection.k * times))
+    if shares.any():
+        numbers[:, shares] = _shares([*compress(series, shares)], groups, selection.k, times)
+    for at in np.flatnonzero(~shares):
+        numbers[:, at] = _estimate(series[at], groups, selection.k, times, selection.limit, median=median)
+    factor, offset = np.array([(unit.factor, unit.offset) for unit in units]).T[..., None]
+    numbers[3:] = factor * numbers[3:] + offset
+    patients, cases, singled, low, value, high = numbers.take(shown, axis=2).reshape(6, -1)
+    names = [
+        (each.name, each.label, statistic, unit.symbol)
+        for each, statistic, unit in zip(measures, statistics, units, strict=True)
+    ]
     table = dict(zip(KEYS, np.array(names, object).T.repeat(len(shown), axis=1), strict=False)) | {
         "cluster": np.array([*clusters.values()] * len(names), object).repeat(times),
         "years": np.tile(shown % times * width, len(names)),
@@ -101,22 +99,40 @@ def _margin(row: Mapping[str, Any]) -> float:
     return float(factor * (row["high"] - row["low"]))
 
 
-def _cells(series: Series, firsts: Array, part: slice) -> Array:
-    return np.asarray(firsts.take(series.patient[part]) + series.time[part])
+def _firsts(groups: Array, k: int, width: int) -> Array:
+    """Each patient's first cell, where a group has `width`. Those who are not drawn are in the group `k`."""
+    return groups.astype(np.int16 if (k + 1) * width < 2**15 else int) * width
 
 
-def _count(parts: Iterable[Array], size: int) -> Array:
-    return np.asarray(sum(np.bincount(cells, minlength=size)[:size] for cells in parts))
+def _shares(every: Sequence[Series], groups: Array, k: int, times: int) -> Array:
+    """The numbers of `courses` for series of yes and no, as `[number, series, cell]`."""
+    width = 2 * (times + 1)
+    firsts = _firsts(groups, k, width)
+
+    def count(spells: Spells) -> Array:
+        return np.bincount(firsts.take(spells.patient) + spells.code, minlength=(k + 1) * width)
+
+    counts, seen = [], None
+    for series in every:
+        assert series.spells is not None
+        observed, yes = series.spells
+        # Conditions and drugs are known for the same patients and times.
+        if seen is None or not all(map(np.array_equal, observed, seen)):
+            seen, followed = observed, count(observed)
+        counts.append((followed, count(yes)))
+    begun, ended = (
+        np.array(counts).reshape(len(every), 2, k + 1, -1, 2)[:, :, :k, :times].transpose(4, 1, 0, 2, 3)
+    )
+    patients, cases = (begun - ended).cumsum(axis=-1).reshape(2, len(every), -1)
+    return np.array([patients, cases, np.full(cases.shape, np.nan), *wilson(cases, patients)])
 
 
-def _estimate(
-    series: Series, firsts: Array, size: int, limit: int, *, median: bool
-) -> tuple[list[Array], Array]:
-    """For the first `size` cells: their patients, cases and patients `singled_out`; and their lower limits,
-    values and upper limits. `firsts` has each patient's first cell."""
+def _estimate(series: Series, groups: Array, k: int, times: int, limit: int, *, median: bool) -> Array:
+    """The numbers of `courses` for a series of values, as `[number, cell]`."""
+    size, firsts = k * times, _firsts(groups, k, times)
     patients, singled, estimates = np.zeros(size, int), np.zeros(size), np.full((3, size), np.nan)
     for part in series.parts():
-        cells, values = _cells(series, firsts, part), series.value[part]
+        cells, values = firsts.take(series.patient[part]) + series.time[part], series.value[part]
         if not (drawn := cells < size).all():
             rows = np.flatnonzero(drawn)
             cells, values = cells.take(rows), values.take(rows)
@@ -133,7 +149,7 @@ def _estimate(
         estimates = np.where(own > 0, found, estimates)
     if median:
         singled[estimates[0] == estimates[2]] = np.nan
-    return [patients, np.full(size, np.nan), singled], estimates
+    return np.array([patients, np.full(size, np.nan), singled, *estimates])
 
 
 def _mean(values: Array, cells: Array, patients: Array) -> Array:
