@@ -11,6 +11,7 @@ from diatlas.models.intervals import Z95
 _BLOCK = 2048  # rows, which then stay in the processor's cache
 _NO_PENALTY = 1e-6  # keeps constant and collinear columns solvable
 _PENALTIES = np.geomspace(0.1, 1e6, 29)
+_MANY_EVENTS, _EVERY = 10_000, 16
 _STEPS = 40  # in which a patient's predicted risk is summed
 
 
@@ -19,10 +20,10 @@ def incidence(time: Array, event: Array, competing: Array, at: Array) -> pd.Data
 
     With no competing events it is one minus Kaplan-Meier, with Greenwood's log-log 95% interval.
     """
-    times, index = np.unique(time, return_inverse=True)
+    index, times = pd.factorize(time, sort=True)  # which hashes, where `np.unique` would sort them all
     counts = np.array([np.bincount(index, each) for each in (None, event, event | competing)])
     risk, low, high = tallied_incidence(times, counts, at)
-    at_risk = len(time) - np.searchsorted(np.sort(time), at)
+    at_risk = len(time) - np.r_[0, counts[0].cumsum()].astype(int)[np.searchsorted(times, at)]
     return pd.DataFrame({"time": at, "incidence": risk, "low": low, "high": high, "at_risk": at_risk})
 
 
@@ -82,7 +83,7 @@ def _score_test(score: Array, covariance: Array) -> tuple[float, int, float]:
 
 def ranked_time(time: Array, event: Array) -> Array:
     """Each time as one minus the Kaplan-Meier estimate just before it, a scale that no outlier stretches."""
-    index = np.unique(time, return_inverse=True)[1]
+    index = pd.factorize(time, sort=True)[0]
     at_risk = np.bincount(index)[::-1].cumsum()[::-1]
     return np.asarray(1 - np.r_[1, np.cumprod(1 - np.bincount(index, event) / at_risk)][index])
 
@@ -154,8 +155,11 @@ class Cox:
 
     def fit(self, x: Array) -> CoxFit:
         """Fits by maximum partial likelihood. A coefficient that diverges gets a very large error."""
-        start = np.zeros(x.shape[1])
-        return self._maximise(x, start, start + _NO_PENALTY, self._derivatives(x, start), tolerance=1e-8)
+        start, penalties = np.zeros(x.shape[1]), np.full(x.shape[1], _NO_PENALTY)
+        if len(self._cases) > _MANY_EVENTS:  # a start from some of the patients halves the steps over all
+            rough = Cox(self._tier[::_EVERY], self._event[::_EVERY]).fit(x[::_EVERY])
+            start = np.where(rough.errors < 1, rough.coefficients, 0)
+        return self._maximise(x, start, penalties, self._derivatives(x, start), tolerance=1e-8)
 
     def extend(self, x: Array, base: CoxFit) -> CoxFit:
         """Extends `base`, a fit to the first columns of `x`, with the rest under a shared ridge penalty.

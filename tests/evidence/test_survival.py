@@ -108,3 +108,14 @@ def test_separation_shows_as_a_huge_error():
     time = np.arange(1.0, 21)
     fit = Cox(time, np.ones(20, bool)).fit((time <= 10)[:, None].astype(float))
     assert fit.errors[0] > 10
+
+
+def test_a_start_from_some_patients_leads_to_the_same_fit(monkeypatch):
+    random = np.random.default_rng(0)
+    x = np.column_stack([random.normal(size=3000), np.arange(3000) % 16 == 1])  # the sample has no 1
+    time, event = random.exponential(np.exp(-x @ [0.5, 1])).round(2), random.random(3000) < 0.7
+    plain = Cox(time, event).fit(x)
+    monkeypatch.setattr("diatlas.models.survival._MANY_EVENTS", 500)
+    started = Cox(time, event).fit(x)
+    np.testing.assert_allclose(started.coefficients, plain.coefficients, rtol=1e-7)
+    np.testing.assert_allclose(started.errors, plain.errors, rtol=1e-5)

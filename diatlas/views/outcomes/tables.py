@@ -32,6 +32,7 @@ def shown_groups(groups: Groups[Population]) -> Array:
     return np.where(groups.shown, groups.shown_labels, -1)
 
 
+@per_selection
 def followed(groups: Groups[Population], follow_up: FollowUp, outcome: str) -> pd.DataFrame:
     """A row per patient who is shown and at risk of an outcome, with their `group`."""
     table = follow_up.of(outcome)[["years", "event", "competing_death"]]

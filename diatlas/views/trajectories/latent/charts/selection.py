@@ -171,10 +171,14 @@ def patients(view: View) -> Chart | None:
 def selected_patients(selection: Selection, among: Array) -> pd.DataFrame:
     """A row per patient, with their id and their means over the window."""
     population, partition, si = selection.population, selection.partition, selection.si
-    table = population.result.patients[["patient_id", "x", "y"]].assign(
-        cluster=pd.Categorical.from_codes(partition.labels, pd.Index(map(letter, range(selection.k)))),
-        confidence=partition.confidence,
-    )
     rows = np.flatnonzero(among)
+    columns = {
+        "patient_id": population.ids.array.take(rows),
+        **dict(zip("xy", population.space.places("neighbours")[rows].T, strict=True)),
+        "cluster": pd.Categorical.from_codes(
+            partition.labels[rows], pd.Index(map(letter, range(selection.k)))
+        ),
+        "confidence": partition.confidence[rows],
+    }
     values = {each.heading(si=si): each.shown(si=si, rows=rows) for each in population.measures.values()}
-    return pd.concat([table.take(rows).reset_index(drop=True), pd.DataFrame(values, copy=False)], axis=1)
+    return pd.concat([pd.DataFrame(each, copy=False) for each in (columns, values)], axis=1)
