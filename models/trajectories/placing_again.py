@@ -1,5 +1,7 @@
 """Places a run's own patients again, on their latest window, and says who has moved."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -48,36 +50,55 @@ def latest_standing(
     `latest_confidence`, `latest_time_zero`, `chance_moved` (where the two clusters differ), and
     `standing`, which is one of `STANDINGS`.
     """
+    return latest_standings(restored, windows, [k], rows)[k]
+
+
+def latest_standings(
+    restored: RestoredModel, windows: LatestWindows, ks: Sequence[int], rows: Array | None = None
+) -> dict[int, pd.DataFrame]:
+    """The `latest_standing` at several numbers of clusters, in little more time than one takes."""
     rows = np.arange(len(windows.standing)) if rows is None else rows
-    then, standing = restored.labels(k)[rows], windows.standing[rows]
-    now, (confidence, chance) = np.full(len(then), DECLINED), np.full((2, len(then)), np.nan, np.float32)
-    zero, placed = np.full(len(then), NO_DATE), np.flatnonzero(standing < 0)
+    then, standing = np.array([restored.labels(k)[rows] for k in ks]), windows.standing[rows]
+    now, (confidence, chance) = np.full(then.shape, DECLINED), np.full((2, *then.shape), np.nan, np.float32)
+    zero, placed = np.full(len(rows), NO_DATE), np.flatnonzero(standing < 0)
     if windows.series is not None:
         own = np.searchsorted(windows.placed, rows[placed])
-        now[placed], latest = place_as_fitted(restored, windows.series[own], k)
-        zero[placed], confidence[placed] = windows.zero[own], latest[np.arange(len(placed)), now[placed]]
-        other = now[placed] != then[placed]
-        _, earlier = place_as_fitted(restored, restored.series[rows[placed[other]]], k)
-        chance[placed[other]] = 1 - (earlier * latest[other]).sum(axis=1)
-        kinds = [STANDINGS.index(each) for each in ("stayed", "moved", "unclear")]
-        standing[placed] = np.select([now == then, chance >= SURE], kinds[:2], kinds[2])[placed]
+        now[:, placed], latest = _place_as_fitted(restored, windows.series[own], ks)
+        zero[placed], other = windows.zero[own], (now[:, placed] != then[:, placed]).any(axis=0)
+        _, earlier = _place_as_fitted(restored, restored.series[rows[placed[other]]], ks)
+        for at, (before, after) in enumerate(zip(earlier, latest, strict=True)):
+            confidence[at, placed] = after[np.arange(len(placed)), now[at, placed]]
+            chance[at, placed[other]] = 1 - (before * after[other]).sum(axis=1)
+        chance[now == then] = np.nan
+    kinds = [STANDINGS.index(each) for each in ("stayed", "moved", "unclear")]
     patients = restored.result.patients[["patient_id"]].iloc[rows]
-    return patients.assign(
-        cluster=then,
-        latest_cluster=now,
-        latest_confidence=confidence,
-        latest_time_zero=zero,
-        chance_moved=chance,
-        standing=categorical(standing, STANDINGS),
-    )
+    return {
+        k: patients.assign(
+            cluster=then[at],
+            latest_cluster=now[at],
+            latest_confidence=confidence[at],
+            latest_time_zero=zero,
+            chance_moved=chance[at],
+            standing=categorical(
+                np.select(
+                    [standing >= 0, now[at] == then[at], chance[at] >= SURE], [standing, *kinds[:2]], kinds[2]
+                ),
+                STANDINGS,
+            ),
+        )
+        for at, k in enumerate(ks)
+    }
 
 
-def place_as_fitted(restored: RestoredModel, series: TimeSeries, k: int) -> tuple[Array, Array]:
-    """The clusters of whole windows, and each cluster's probability, by the rule that placed the run's."""
+def _place_as_fitted(
+    restored: RestoredModel, series: TimeSeries, ks: Sequence[int]
+) -> tuple[Array, list[Array]]:
+    """At each k, the clusters of whole windows and their probabilities, by the rule that placed the run's."""
     whole = Extent(0, restored.steps, 0, (True,) * len(restored.variables), (True,) * series.flags.shape[2])
-    cluster, probabilities = np.zeros(len(series), int), np.zeros((len(series), k), np.float32)
+    cluster = np.zeros((len(ks), len(series)), int)
+    probabilities = [np.zeros((len(series), k), np.float32) for k in ks]
     with threadpool_limits(1):  # its matrices are small, and threads would only wait for one another
         for model, rows in restored.batches(series):
-            placed = model.place(series[rows], whole, k, admitted=True)
-            cluster[rows], probabilities[rows] = placed.cluster, placed.probabilities
+            for at, placed in enumerate(model.place_at_each(series[rows], whole, ks, admitted=True)):
+                cluster[at, rows], probabilities[at][rows] = placed.cluster, placed.probabilities
     return cluster, probabilities

@@ -1,7 +1,7 @@
 """A stored fit, restored in NumPy alone: it places a series among the clusters, and says why."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Any, cast
@@ -214,25 +214,33 @@ class StratumModel:
         own, so that a new cohort's shares can be compared with the run's. Any other joins its likeliest
         cluster.
         """
-        rule = self.rule(extent, k)
+        return next(self.place_at_each(series, extent, [k], admitted=admitted))
+
+    def place_at_each(
+        self, series: TimeSeries, extent: Extent, ks: Iterable[int], *, admitted: bool
+    ) -> Iterator[Placement]:
+        """As `place`, at several numbers of clusters. It encodes the series only once."""
         if extent.has_gaps and not admitted:
             known = self.space(extent.mask(series))
-            probabilities = rule.predict_proba(known)
-            return Placement(probabilities.argmax(axis=1), probabilities, known, None)
+            for k in ks:
+                probabilities = self.rule(extent, k).predict_proba(known)
+                yield Placement(probabilities.argmax(axis=1), probabilities, known, None)
+            return
         own = series if admitted else extent.mask(series)
         latent, space = self.embed(own)
         whole = not (extent.has_gaps or extent.first) and extent.length >= series.lengths.max()
         known = space if whole or not admitted else self.space(extent.mask(series))
-        probabilities = rule.predict_proba(known)
-        cluster = probabilities.argmax(axis=1)
-        for length in np.unique(own.lengths):
-            rows = own.lengths == length
-            if self.algorithm != "mixture" and length >= self.shortest:
-                cluster[rows] = self._nearest(latent[rows], k)
-            elif fitted := self.stored_discriminant(length, k):
-                scores = fitted.decision_function(space[rows]) + fitted.state()["fair_offsets_"]
-                cluster[rows] = scores.argmax(axis=1)
-        return Placement(cluster, probabilities, known, latent)
+        for k in ks:
+            probabilities = self.rule(extent, k).predict_proba(known)
+            cluster = probabilities.argmax(axis=1)
+            for length in np.unique(own.lengths):
+                rows = own.lengths == length
+                if self.algorithm != "mixture" and length >= self.shortest:
+                    cluster[rows] = self._nearest(latent[rows], k)
+                elif fitted := self.stored_discriminant(length, k):
+                    scores = fitted.decision_function(space[rows]) + fitted.state()["fair_offsets_"]
+                    cluster[rows] = scores.argmax(axis=1)
+            yield Placement(cluster, probabilities, known, latent)
 
     @cached_property
     def latent(self) -> Array:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from diatlas.models.history import days, patient_rows
 from diatlas.models.latest.follow_up import follow_up
 from diatlas.models.trajectories.analysis import TRAJECTORIES
-from diatlas.models.trajectories.placing_again import latest_standing, latest_windows
+from diatlas.models.trajectories.placing_again import latest_standing, latest_standings, latest_windows
 from diatlas.models.trajectories.restored import RestoredModel
 from diatlas.models.trajectories.standing import steps_later
 
@@ -95,6 +95,8 @@ def test_a_few_patients_placed_alone_stand_where_they_do_among_everyone(fitted, 
     assert {"stayed", "died"} <= set(alone["standing"])
     pd.testing.assert_frame_equal(alone, everyone.iloc[few], atol=1e-4)
     assert latest_standing(model, windows, 3, few[:0]).empty
+    for k, together in latest_standings(model, windows, [2, 3, 4]).items():
+        pd.testing.assert_frame_equal(together, latest_standing(model, windows, k), atol=1e-5)
 
 
 @given(zero=st.integers(14_000, 16_000), followed=st.integers(0, 4_000))

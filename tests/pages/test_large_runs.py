@@ -26,6 +26,7 @@ ADDRESSES = [
     "/trajectories?time=duration&statistic=median",
     "/trajectories?show=pathways",
     "/trajectories?show=now",
+    "/trajectories?show=now&k=4",
     "/latent?projection=components&colour=hba1c",
     "/outcomes?show=curves&latest.hba1c=above_7",
     "/list?sort=slope.egfr&taking.metformin=yes&age=50..",

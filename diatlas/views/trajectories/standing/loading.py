@@ -23,7 +23,7 @@ MOVED, UNCLEAR, STAYED = map(STANDINGS.index, ("moved", "unclear", "stayed"))
 
 @dataclass(frozen=True, eq=False)
 class Standing:
-    """The table of `latest_standing`, with its columns as arrays."""
+    """The table of `latest_standing` without its ids, and with some columns as arrays."""
 
     table: pd.DataFrame
 
@@ -59,10 +59,11 @@ def _windows(view: View) -> LatestWindows:
     return windows_in(run_of(view), _restored(view), followed_of(view))
 
 
-def _placed(view: View, k: int, rows: Array | None = None) -> Standing:
-    from diatlas.models.trajectories.placing_again import latest_standing  # slow to import
+def _placed(view: View, ks: list[int], rows: Array | None = None) -> dict[int, Standing]:
+    from diatlas.models.trajectories.placing_again import latest_standings  # slow to import
 
-    return Standing(latest_standing(_restored(view), _windows(view), k, rows))
+    tables = latest_standings(_restored(view), _windows(view), ks, rows)
+    return {k: Standing(table.drop(columns="patient_id")) for k, table in tables.items()}
 
 
 @per_run
@@ -74,9 +75,10 @@ def _everyone(view: View) -> dict[int, Standing]:
 def standing_of(view: View, rows: Array | None = None) -> Standing:
     """At the address's number of clusters: of the trajectories' population, or only of these `rows` of it."""
     known, k, population = _everyone(view), selection_of(view).k, population_of(view)
-    prepared = population.shelf.keeps and k == population.result.design.k
-    if k not in known and (rows is None or prepared):
-        known[k] = population.shelf.under(k).keep(_placed, view, k)
+    if population.shelf.keeps and not known:  # no reader could wait for a large run's to be placed
+        known.update(population.shelf.keep(_placed, view, [*population.partitions]))
+    if k not in known and rows is None:
+        known.update(_placed(view, [k]))
     if rows is None:
         return known[k]
-    return Standing(known[k].table.iloc[rows]) if k in known else _placed(view, k, rows)
+    return Standing(known[k].table.iloc[rows]) if k in known else _placed(view, [k], rows)[k]
