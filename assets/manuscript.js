@@ -141,13 +141,11 @@
     return new Blob([...parts, Uint8Array.from([...directory, ...end])], { type: "application/zip" });
   }
 
-  // The dashboard reads the report, so both give the same released numbers. A page with no figure has not yet loaded Plotly.
+  // The dashboard reads the report, so both give the same released numbers.
   async function fetchReport(address) {
     const response = await fetch(address);
     if (!response.ok) throw new Error(`The server answered ${response.status}.`);
-    if (!window.Plotly) {
-      await new Promise((onload, onerror) => document.head.append(Object.assign(document.createElement("script"), { src: window._dashPlotlyJSURL, onload, onerror })));
-    }
+    await diatlas.loadPlotly();
     return new DOMParser().parseFromString(await response.text(), "text/html");
   }
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 import orjson
 from dash import ClientsideFunction, Dash, Input, Output, dcc, html
@@ -39,18 +40,20 @@ FOOTER = (
 _INDEX = """<!DOCTYPE html>
 <html lang="en">
 <head>{%metas%}<title>{%title%}</title>{%css%}
-<link rel="icon" href="ASSETS/icons/logo.svg"><script src="ASSETS/theme.js"></script></head>
+<link rel="icon" href="data:image/svg+xml,LOGO"><script src="ASSETS/theme.js"></script></head>
 <body>{%app_entry%}{%config%}{%scripts%}{%renderer%}</body>
 </html>"""
 
 
 def create_app(settings: Settings) -> Dash:
     server = create_server(settings)
+    # A browser would ask for an icon's file again at every change of the address.
+    logo = quote((ASSETS / "icons/logo.svg").read_bytes())
     app = Dash(
         server=server,  # type: ignore[arg-type]
         title="Diatlas",
         update_title="",
-        index_string=_INDEX.replace("ASSETS", f"{settings.url_prefix}assets"),
+        index_string=_INDEX.replace("ASSETS", f"{settings.url_prefix}assets").replace("LOGO", logo),
         assets_folder=str(ASSETS),
         assets_ignore="theme.js",  # it is in the head, so that a dark page never flashes white
         requests_pathname_prefix=settings.url_prefix,
