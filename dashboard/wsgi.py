@@ -7,6 +7,7 @@ from gunicorn.arbiter import Arbiter
 from threadpoolctl import threadpool_limits
 
 from diatlas.dashboard.shell import create_app
+from diatlas.dashboard.warming import Warmer
 from diatlas.records.errors import InputError
 from diatlas.serving import check_before_serving
 from diatlas.settings import read_settings
@@ -24,6 +25,7 @@ home.close()
 sweep(home)
 start_demo(home)
 server = create_app(settings).server
+Warmer(settings).watch(server)
 if settings.token is None and settings.proxy_secret is None:
     server.logger.warning("DIATLAS_TOKEN is not set. The token is in %s.", settings.home / ".secrets/token")
 

@@ -1,4 +1,4 @@
-"""Fills a large run's shelf ahead of its first reader, who would otherwise wait for each part."""
+"""Derives a run's parts ahead of its first reader, who would otherwise wait for each."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,11 @@ from diatlas.views.view import View
 
 def prepare_pages(run: StoredRun, limit: int) -> None:
     """Derives what is not yet on the shelf."""
-    view = View.of(run, limit)
+    list(derived_parts(View.of(run, limit)))
+
+
+def derived_parts(view: View) -> Iterator[object]:
+    """Derives them a few at a time. A large run's go on its shelf, and a small one's stay in memory."""
     for load in (
         tested_variables,
         prescribed_classes,
@@ -31,9 +35,9 @@ def prepare_pages(run: StoredRun, limit: int) -> None:
         directory_of,
         refills_of,
     ):
-        load(view)
+        yield load(view)
     if view.has(TRAJECTORIES):
-        list(_of_trajectories(view))
+        yield from _of_trajectories(view)
 
 
 def _of_trajectories(view: View) -> Iterator[object]:
@@ -46,6 +50,6 @@ def _of_trajectories(view: View) -> Iterator[object]:
     model = matcher.restored
     yield model.novelty, model.steps_until_measured, model.known, model.known_by_first
     k = population.result.design.k
-    yield matcher.examples(k), matcher.shares(k), [matcher.bands(k, si) for si in (False, True)]
     if has_later_records(view):
         yield standing_of(view)
+    yield matcher.examples(k), matcher.shares(k), [matcher.bands(k, si) for si in (False, True)]
