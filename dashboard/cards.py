@@ -6,6 +6,7 @@ from typing import Any
 from dash import dcc
 from flask import Response, abort
 
+from diatlas.dashboard.attachments import attachment, file_stem
 from diatlas.dashboard.audit import audit, opened_patient
 from diatlas.dashboard.roles import is_analyst, require_analyst
 from diatlas.records.writing import as_csv
@@ -97,10 +98,6 @@ def graph(figure: dict[str, Any], name: str, *, zoom: bool = False) -> dcc.Graph
     return dcc.Graph(id=f"figure-{name}", figure=figure, config=config, responsive=True, style=size)
 
 
-def file_name(chart: Chart, view: View) -> str:
-    return f"diatlas-{chart.name}" + ("-synthetic" if view.run and view.run.manifest.synthetic else "")
-
-
 def csv_text(chart: Chart, view: View) -> str:
     table = chart.numbers(view.groups, _patient())
     if filters := filters_in_words(chart, view):
@@ -119,9 +116,7 @@ def send_numbers(blocks: Sequence[Any], name: str, page: Page, view: View) -> Re
         require_analyst()
     run = view.run.name if view.run else None
     audit("exported", run=run, patient=opened_patient(), what=f"{page.path}/{name}")
-    response = Response(csv_text(chart, view), mimetype="text/csv")
-    response.headers.set("Content-Disposition", "attachment", filename=f"{file_name(chart, view)}.csv")
-    return response
+    return attachment(csv_text(chart, view), chart.name, view.run)
 
 
 def holds_patient_rows(chart: Chart) -> bool:
@@ -179,7 +174,8 @@ def _downloads(chart: Chart, page: Page, view: View, notes: list[str], typed: bo
         return None
     synthetic = SYNTHETIC if view.run and view.run.manifest.synthetic else ""
     notes = [filters_in_words(chart, view), *notes, synthetic]
-    described = image_text(file_name(chart, view), chart.title, notes, chart.key(view.groups), chart.context)
+    stem = file_stem(chart.name, view.run)
+    described = image_text(stem, chart.title, notes, chart.key(view.groups), chart.context)
     images = (
         tag("button", kind.upper(), type="button", data_image=kind, data_text=described)
         for kind in ("svg", "png")
@@ -187,7 +183,7 @@ def _downloads(chart: Chart, page: Page, view: View, notes: list[str], typed: bo
     )
     address = view.link(f"numbers/{page.path}/{chart.name}.csv", view.query)
     numbers = (
-        tag("button", "CSV", type="button", data_save=address, data_file=f"{file_name(chart, view)}.csv")
+        tag("button", "CSV", type="button", data_save=address, data_file=f"{stem}.csv")
         if typed
         else tag("a", "CSV", href=address, download="")
     )

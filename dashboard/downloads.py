@@ -2,12 +2,13 @@
 
 from flask import Flask, Response, abort, request
 
+from diatlas.dashboard.attachments import attachment
 from diatlas.dashboard.audit import audit
 from diatlas.dashboard.browsing.screen import reader_screen, readers_run
 from diatlas.dashboard.cards import send_numbers
 from diatlas.dashboard.pages import PAGES
 from diatlas.dashboard.roles import is_reader, readers_may
-from diatlas.dashboard.screen import screen_at
+from diatlas.dashboard.screen import requested_search, screen_at
 from diatlas.dashboard.stale_runs import open_shown
 from diatlas.reporting.document import write_report
 from diatlas.settings import Settings
@@ -23,7 +24,7 @@ def add_downloads(server: Flask, settings: Settings) -> None:
         page = next((page for page in PAGES if page.path == path), None) or abort(404)
         # A declared chart is found on its own tab, whichever the address names.
         tab = next((tab for tab in page.tabs for each in tab.declared if each.name == name), None)
-        screen = screen_at(page, request.query_string.decode(errors="replace"), tab)
+        screen = screen_at(page, tab=tab)
         view = screen.view
         blocks = [] if screen.state else page.open_tab(view).content(view, only=name).blocks
         return send_numbers(blocks, name, page, view)
@@ -35,10 +36,7 @@ def add_downloads(server: Flask, settings: Settings) -> None:
         run = open_shown(home, _readers_run(settings).name if is_reader() else request.args.get("run", ""))
         page = write_report(run, settings.small_cell, si=request.args.get("units") == "si")
         audit("exported", run=run.name, what="report")
-        response = Response(page, mimetype="text/html")
-        name = "diatlas-report" + "-synthetic" * run.manifest.synthetic
-        response.headers.set("Content-Disposition", "attachment", filename=f"{name}.html")
-        return response
+        return attachment(page, "report", run, "html")
 
 
 def _readers_run(settings: Settings) -> StoredRun:
@@ -48,8 +46,7 @@ def _readers_run(settings: Settings) -> StoredRun:
 
 
 def _released_numbers(settings: Settings, path: str, name: str) -> Response:
-    search = request.query_string.decode(errors="replace")
-    screen = reader_screen(settings, [_readers_run(settings)], path, search)
+    screen = reader_screen(settings, [_readers_run(settings)], path, requested_search())
     # A file cannot say that part of its address was left out, so it is not sent.
     if screen.page is None or screen.state or screen.ignored:
         abort(404)

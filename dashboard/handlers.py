@@ -68,7 +68,7 @@ def _add_route(app: Dash, page: Page, route: Route) -> None:
     def reply() -> Response:
         asked = posted(route.request) if route.request else None
         with in_turn():
-            screen = screen_at(page, asked.search if asked else request.query_string.decode(errors="replace"))
+            screen = screen_at(page, asked.search if asked else None)
             answer = abort(404) if screen.state else route.answer(screen.view, asked)
         return abort(400) if answer is None else Response(orjson.dumps(answer), mimetype="application/json")
 

@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import parse_qs
 
 import orjson
-from flask import current_app
+from flask import current_app, request
 
 from diatlas.analyses import ANALYSES
 from diatlas.dashboard import states
@@ -83,10 +83,15 @@ def resolve(page: Page, view: View, runs: list[StoredRun]) -> Screen:
     return Screen(view)
 
 
-def screen_at(page: Page, search: str, tab: Tab | None = None) -> Screen:
-    """The screen of a page at this query, for a route or a callback. `tab` overrules the query's."""
+def requested_search() -> str:
+    """The query of this request's own address."""
+    return request.query_string.decode(errors="replace")
+
+
+def screen_at(page: Page, search: str | None = None, tab: Tab | None = None) -> Screen:
+    """The screen of a page at this query, by default the request's. `tab` overrules the query's."""
     settings = current_app.config["SETTINGS"]
-    view = read_view(settings, search, page.controls)
+    view = read_view(settings, requested_search() if search is None else search, page.controls)
     return resolve(page, view.showing(tab.key) if tab else view, Home(settings.home).runs())
 
 

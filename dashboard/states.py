@@ -6,6 +6,7 @@ from diatlas.views.disclosure.small_groups import protect_attrition
 from diatlas.views.html.controls import link
 from diatlas.views.html.markup import Child, Tag, tag
 from diatlas.views.html.tables import attrition_table
+from diatlas.views.page import PageContent
 from diatlas.views.view import View
 
 
@@ -26,6 +27,13 @@ def loading() -> Tag:
 def no_runs(view: View) -> Tag:
     words = "Add your records, or fit the synthetic demo, and the pages will fill in."
     return state("empty", "There is no run yet", tag("p", words), _to_data(view))
+
+
+def without_run(view: View) -> PageContent:
+    """As `no_runs`, for a page that is drawn all the same."""
+    data = link(view.link("data"), "Data and runs")
+    words = tag("span", "Add your records, or fit the synthetic demo, in ", data, ".")
+    return PageContent("There is no run yet.", [], tag("p.lead", words))
 
 
 def skipped(view: View, reason: str | None, attrition: pd.DataFrame | None) -> Tag:

@@ -70,7 +70,9 @@ class Warmer:
         home = Home(self._settings.home)
         with suppress(InputError, OSError):  # a page will say what is wrong
             run = next(iter(home.runs()), None)
-            if run and run.manifest.id not in self._warmed and _is_settled(home, run):
+            if not run or run.manifest.id in self._warmed or not run.has_ended():
+                return
+            if not any(job.active for job in jobs.statuses(home)):
                 self._warmed.add(run.manifest.id)
                 for _ in self._steps(run):
                     self._wait_until_idle()
@@ -84,9 +86,3 @@ class Warmer:
         # A large run's parts are on its shelf, or else would take minutes and much memory.
         if not Shelf.of(run).keeps:
             yield from derived_parts(View.of(run, self._settings.small_cell))
-
-
-def _is_settled(home: Home, run: StoredRun) -> bool:
-    return len(run.ended()) == len(run.manifest.analyses) and not any(
-        job.active for job in jobs.statuses(home)
-    )

@@ -11,8 +11,8 @@ from diatlas.views.analysis import Chapter
 from diatlas.views.chart import Chart
 from diatlas.views.disclosure.small_groups import ROUNDED_TO
 from diatlas.views.facets import Query
-from diatlas.views.html.controls import menu, setter, verdict_label
-from diatlas.views.html.markup import Tag, icon, tag
+from diatlas.views.html.controls import menu, option, verdict_label
+from diatlas.views.html.markup import Tag, tag
 from diatlas.views.overlap.page import chapters as overlap_chapters
 from diatlas.views.page import Declared, Heading, Page, PageContent, Tab
 from diatlas.views.registry import VIEWS
@@ -146,13 +146,7 @@ def _picker(offered: _Offered, own: Query) -> Tag | None:
         return None
     chosen, unset = offered.chosen(own), {key: "" for query in offered.variants.values() for key in query}
     options = (
-        setter(
-            unset | {key: values[0] for key, values in query.items()},
-            tag("span", label),
-            icon("check"),
-            style="option",
-            aria_pressed=label == chosen,
-        )
+        option(unset | {key: values[0] for key, values in query.items()}, label, chosen=label == chosen)
         for label, query in offered.variants.items()
     )
     face = [tag("span.muted", "Show"), tag("span.chosen", chosen)]

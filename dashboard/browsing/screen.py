@@ -38,7 +38,7 @@ class ReaderScreen:
 
 def readers_run(settings: Settings, runs: Sequence[StoredRun]) -> StoredRun | None:
     """The one run that readers see. Two runs of nearly the same patients could be subtracted."""
-    finished = (run for run in runs if len(run.ended()) == len(run.manifest.analyses))
+    finished = (run for run in runs if run.has_ended())
     return next((run for run in finished if settings.reader_run in (None, run.name)), None)
 
 

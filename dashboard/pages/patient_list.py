@@ -3,11 +3,13 @@
 import math
 from dataclasses import replace
 
-from flask import Blueprint, Response, abort, request
+from flask import Blueprint, Response, abort
 
+from diatlas.dashboard.attachments import attachment
 from diatlas.dashboard.audit import audit
 from diatlas.dashboard.roles import require_analyst
 from diatlas.dashboard.screen import screen_at
+from diatlas.dashboard.states import without_run
 from diatlas.models.latest.follow_up import CURRENT
 from diatlas.models.latest.results import SLOPE_YEARS
 from diatlas.records.writing import as_csv
@@ -46,13 +48,7 @@ def _narrowed(view: View) -> View:
 
 def _content(view: View) -> PageContent:
     if view.groups is None:
-        words = tag(
-            "span",
-            "Add your records, or fit the synthetic demo, in ",
-            link(view.link("data"), "Data and runs"),
-            ".",
-        )
-        return PageContent("There is no run yet.", [], tag("p.lead", words))
+        return without_run(view)
     listing = PatientList(view, view.groups)
     total, lead = len(listing.rows), _lead(listing)
     if not total:
@@ -145,7 +141,7 @@ PAGE = Page(PATH, "My patients", [Tab("", "List", _content, (AMONG, SORT, ADD, "
 @routes.get(f"/{PATH}.csv")
 def download() -> Response:
     require_analyst()
-    screen = screen_at(PAGE, request.query_string.decode(errors="replace"))
+    screen = screen_at(PAGE)
     view = screen.view
     if screen.state or view.groups is None:
         abort(404)
@@ -156,9 +152,4 @@ def download() -> Response:
     table["as_of"] = followed_of(view).last_day
     if filters := view.groups.filters_in_words():
         table["filters"] = filters
-    response = Response(
-        as_csv(table.assign(synthetic=1) if run.manifest.synthetic else table), mimetype="text/csv"
-    )
-    name = "diatlas-patients" + "-synthetic" * run.manifest.synthetic
-    response.headers.set("Content-Disposition", "attachment", filename=f"{name}.csv")
-    return response
+    return attachment(as_csv(table.assign(synthetic=1) if run.manifest.synthetic else table), "patients", run)

@@ -8,6 +8,7 @@ from typing import Any
 from diatlas.analyses import ANALYSES
 from diatlas.dashboard.pages.data.forms import form, refresh_marker, submit
 from diatlas.dashboard.pages.data.waiting import upload_title
+from diatlas.dashboard.states import without_run
 from diatlas.records.errors import InputError
 from diatlas.store.home import Home
 from diatlas.store.placed_uploads import is_placed
@@ -29,9 +30,7 @@ Show = Callable[[View, Validated], PageContent]
 def _content(show: Show, view: View) -> PageContent:
     """What `show` makes of the chosen validation, or else the state that it is in."""
     if view.run is None:
-        return PageContent(
-            "There is no run yet.", [], tag("p.lead", link(view.link("data"), "Data and runs"))
-        )
+        return without_run(view)
     if not clusterings(view.run):
         words = "Validation needs an analysis that has finished, and has put its patients in clusters."
         return PageContent("This run has no clusters to validate.", [], tag("p.lead", words))

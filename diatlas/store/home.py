@@ -162,6 +162,10 @@ class StoredRun:
                 f"The run “{self.name}” has no results yet: its fit is still running, or was cut off."
             )
 
+    def has_ended(self) -> bool:
+        """Whether no analysis is pending."""
+        return len(self.ended()) == len(self.manifest.analyses)
+
     def status(self, analysis: Analysis[Any, Any]) -> Outcome:
         if analysis.name not in self.manifest.analyses:
             return Outcome(status="skipped", reason="It was not among the analyses chosen for this run.")

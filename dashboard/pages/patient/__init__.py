@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from diatlas.dashboard.pages.patient import cohort, form, person, runs, search
-from diatlas.views.html.controls import link
+from diatlas.dashboard.states import without_run
 from diatlas.views.html.markup import tag
 from diatlas.views.page import Page, PageContent, Tab
 from diatlas.views.view import View
@@ -11,9 +11,7 @@ from diatlas.views.view import View
 
 def _in_this_run(view: View) -> PageContent:
     if view.run is None:
-        data = link(view.link("data"), "Data and runs")
-        words = tag("span", "Add your records, or fit the synthetic demo, in ", data, ".")
-        return PageContent("There is no run yet.", [], tag("p.lead", words))
+        return without_run(view)
     content = person.content(view)
     return replace(content, lead=[content.lead, tag("div.toolbar", search.box(view))])
 

@@ -36,10 +36,10 @@ def singled_out_in_groups(variables: Sequence[Array], groups: Sequence[Array], l
     counts, filled = np.tile(sizes, (len(variables), 1)), np.flatnonzero(sizes)
     if not (len(variables) and len(filled)):
         return counts
-    glanced = np.array([groups[at].take(np.arange(looks) * sizes[at] // looks) for at in filled])
+    glanced = np.array([groups[at].take(np.arange(looks) * sizes[at] // looks) for at in filled.tolist()])
     glance = np.sort([values.take(glanced) for values in variables])
     doubtful = (glance[..., 1:] > glance[..., :-1]).sum(axis=-1) <= limit + 1
-    for at in np.flatnonzero(doubtful.any(axis=1)):
+    for at in np.flatnonzero(doubtful.any(axis=1)).tolist():
         which = filled[doubtful[at]]
         own = variables[at].take(np.concatenate([groups[each] for each in which]))
         known, cells = own == own, np.arange(len(which)).repeat(sizes[which])

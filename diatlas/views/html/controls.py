@@ -42,6 +42,11 @@ def menu(label: str, face: Child, *children: Child, style: str = "") -> Tag:
     return tag(f"details.menu.{style}", summary, tag("div.panel", *children), aria_label=label, key=label)
 
 
+def option(changes: Mapping[str, str], words: Child, *beside: Child, chosen: bool) -> Tag:
+    """A line of a menu, which has a tick if it is the one `chosen`."""
+    return setter(changes, tag("span", words), *beside, icon("check"), style="option", aria_pressed=chosen)
+
+
 def picker(key: str, label: str, groups: Mapping[str, Mapping[str, str]], chosen: str) -> Tag:
     """One of many options, under headings."""
     offered = ((heading, *options.items()) for heading, options in groups.items())
@@ -53,16 +58,7 @@ def _picker(key: str, label: str, groups: Mapping[str, Mapping[str, str]], chose
     rows = (
         [
             tag("p.heading", heading) if heading else None,
-            (
-                setter(
-                    {key: value},
-                    tag("span", text),
-                    icon("check"),
-                    style="option",
-                    aria_pressed=value == chosen,
-                )
-                for value, text in options.items()
-            ),
+            (option({key: value}, text, chosen=value == chosen) for value, text in options.items()),
         ]
         for heading, options in groups.items()
         if options

@@ -101,7 +101,7 @@ def _margin(row: Mapping[str, Any]) -> float:
 
 def _firsts(groups: Array, k: int, width: int) -> Array:
     """Each patient's first cell, where a group has `width`. Those who are not drawn are in the group `k`."""
-    return groups.astype(np.int16 if (k + 1) * width < 2**15 else int) * width
+    return np.asarray(groups.astype(np.int16 if (k + 1) * width < 2**15 else int) * width)
 
 
 def _shares(every: Sequence[Series], groups: Array, k: int, times: int) -> Array:

@@ -7,8 +7,8 @@ from diatlas.models.trajectories.analysis import TRAJECTORIES
 from diatlas.records.vocabulary.terms import Variable
 from diatlas.views.analysis import AnalysisView, Compared, Paper, Tables, by_id
 from diatlas.views.facets import Facet
-from diatlas.views.html.controls import link, menu, setter, verdict_label
-from diatlas.views.html.markup import Child, Tag, icon, tag
+from diatlas.views.html.controls import link, menu, option, verdict_label
+from diatlas.views.html.markup import Child, Tag, kept, tag
 from diatlas.views.outlines import SELECTION
 from diatlas.views.trajectories.clusters.tabs import PAGE as CLUSTERS
 from diatlas.views.trajectories.evidence.tabs import PAGE as EVIDENCE
@@ -26,23 +26,22 @@ from diatlas.views.wording import SLICES, capitalised
 
 def _k_switch(view: View) -> Tag:
     selection = selection_of(view)
-    population = selection.population
-    options = (
-        setter(
-            {"k": str(k)},
-            tag(
-                "span",
-                f"{k} clusters",
-                tag("span.muted", " · chosen") if k == population.result.design.k else None,
-            ),
-            verdict_label(partition.verdict),
-            icon("check"),
-            style="option",
-            aria_pressed=k == selection.k,
+    verdicts = {k: each.verdict for k, each in selection.population.partitions.items()}
+    fitted, shown = selection.population.result.design.k, selection.k
+
+    def draw() -> Tag:
+        options = (
+            option(
+                {"k": str(k)},
+                [f"{k} clusters", tag("span.muted", " · chosen") if k == fitted else None],
+                verdict_label(verdict),
+                chosen=k == shown,
+            )
+            for k, verdict in verdicts.items()
         )
-        for k, partition in population.partitions.items()
-    )
-    return menu("Number of clusters", tag("span.chosen", f"{selection.k} clusters"), options, style="closes")
+        return menu("Number of clusters", tag("span.chosen", f"{shown} clusters"), options, style="closes")
+
+    return kept(draw, fitted, shown, *verdicts.items())
 
 
 def _outlined(view: View, rows: Array) -> list[Facet]:
