@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from diatlas.records.reader.cells import Column, categorical, codes_of
 from diatlas.records.tables import Records
 from diatlas.records.threads import in_threads
 
-_BLOCK_ROWS = 2**16
+_BLOCK_ROWS, _SAMPLE_ROWS = 2**16, 2**13
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 
 
@@ -26,16 +27,15 @@ def write_csv(frame: pd.DataFrame, target: Path | IO[str] | IO[bytes]) -> None:
         return
     sink: Any = target
     header = _escaped(pa.array([str(name) for name in frame.columns], pa.string())).to_pylist()
-    encode = (lambda data: bytes(data).decode()) if isinstance(target, io.TextIOBase) else bytes
+    encode = (lambda data: bytes(data).decode()) if isinstance(target, io.TextIOBase) else memoryview
     sink.write(encode((",".join(header) + "\n").encode()))
     each: Callable[..., Iterator[Any]] = in_threads if len(frame) > _BLOCK_ROWS else map
     columns = list(each(_texts, (column for _, column in frame.items())))
 
-    def text_from(first: int) -> bytes:
-        cells = [texts.take(codes[first : first + _BLOCK_ROWS]) for codes, texts in columns]
-        lines = pc.binary_join_element_wise(*cells, ",")
-        block = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0]
-        return bytes(block.as_buffer().to_pybytes() + b"\n")
+    def text_from(first: int) -> pa.Buffer:
+        *cells, last = (texts(slice(first, first + _BLOCK_ROWS)) for texts in columns)
+        lines = pc.binary_join_element_wise(*cells, pc.binary_join_element_wise(last, "", "\n"), ",")
+        return lines.buffers()[2][: pc.sum(pc.binary_length(lines)).as_py()]  # they lie end to end
 
     for text in each(text_from, range(0, len(frame) if columns else 0, _BLOCK_ROWS)):
         sink.write(encode(text))
@@ -96,8 +96,11 @@ def _coded(table: pd.DataFrame) -> pd.DataFrame:
     return table.drop_duplicates().drop(columns=idle).rename(columns={"daily_dose": "daily_dose_mg"})
 
 
-def _texts(column: Column) -> tuple[Any, pa.Array]:
-    """Each row's position among the column's distinct cells, and those cells as they are to be written."""
+def _texts(column: Column) -> Callable[[slice], pa.Array]:
+    """Gives the cells of some rows as they are to be written. Those that repeat are spelt only once."""
+    if column.dtype in (np.float32, np.float64) and _mostly_distinct(numbers := column.to_numpy()):
+        # Adding zero makes -0 the same as 0.
+        return lambda rows: pa.array(numbers[rows] + 0, from_pandas=True).cast(pa.string()).fill_null("")
     codes, distinct = pd.factorize(column)
     if isinstance(distinct, pd.CategoricalIndex):
         distinct = distinct.astype(distinct.categories.dtype)
@@ -112,7 +115,13 @@ def _texts(column: Column) -> tuple[Any, pa.Array]:
     else:
         cells = [str(int(cell) if isinstance(cell, bool | np.bool_) else cell) for cell in distinct.tolist()]
         texts = _escaped(pa.array(cells, pa.string()))
-    return np.where(codes < 0, len(texts), codes), pa.concat_arrays([texts.cast(pa.string()), pa.array([""])])
+    known = pa.concat_arrays([pa.array([""]), texts.cast(pa.string())])  # a missing cell's code is -1
+    return lambda rows: known.take(codes[rows] + 1)
+
+
+def _mostly_distinct(numbers: NDArray[Any]) -> bool:
+    sample = numbers[:: len(numbers) // _SAMPLE_ROWS + 1]
+    return 2 * len(np.unique(sample)) > len(sample)
 
 
 def _escaped(texts: pa.Array) -> pa.Array:

@@ -97,3 +97,10 @@ def test_row_order_never_matters():
 def test_more_distinct_times_than_fit_in_one_block():
     times = pd.date_range("2020-01-01", periods=1_000_000, freq="5min")
     assert written(time=times).splitlines()[-1] == times[-1].isoformat()
+
+
+def test_numbers_are_spelt_alike_whether_or_not_they_repeat():
+    for kind in (np.float32, np.float64):
+        numbers = np.array([0, -0.0, np.nan, 0.1, -2.5e-9, 1e21, np.inf], kind)
+        once, often = (written(n=1, x=np.tile(numbers, times)).splitlines() for times in (1, 9))
+        assert once == often[:8] == ["n,x", "1,0", "1,0", "1,", "1,0.1", "1,-2.5e-9", "1,1e+21", "1,inf"]
