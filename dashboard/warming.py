@@ -1,26 +1,30 @@
 """Lets an idle worker do what its first readers would wait for: slow imports, and loading the newest run."""
 
+import atexit
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date
 from importlib import import_module
+from itertools import takewhile
 from threading import Condition, Event, Thread
 
 from flask import Flask, g
 
-from diatlas.faults import log_fault
-from diatlas.records.errors import InputError
 from diatlas.settings import Settings
 from diatlas.store import jobs
 from diatlas.store.home import Home, StoredRun
 from diatlas.store.shelf import Shelf
+from diatlas.store.typed_patient import Typed, typed_records
 from diatlas.views.preparing import derived_parts
 from diatlas.views.view import View
 
-IDLE_SECONDS = 0.25
+IDLE_SECONDS, LONGEST_STEP_SECONDS = 0.25, 3
+# A request may wait for one of these, so the largest come after their parts.
 SLOW_IMPORTS = (
     *("scipy.special", "scipy.sparse", "numba"),
     *("diatlas.models.trajectories.placing_again", "diatlas.models.trajectories.new_patients"),
+    *("diatlas.records.reading", "scipy.optimize", "scipy.stats", "diatlas.models.response.prediction"),
 )
 
 
@@ -29,7 +33,7 @@ class Warmer:
 
     def __init__(self, settings: Settings) -> None:
         self._settings, self._lock = settings, Condition()
-        self._visited = Event()
+        self._visited, self._stopping = Event(), False
         self._answering, self._ended = 0, 0.0
         self._thread: Thread | None = None
         self._warmed: set[str] = set()
@@ -43,6 +47,7 @@ class Warmer:
                     if self._thread is None:  # one that began before gunicorn's fork would be lost
                         self._thread = Thread(target=self._work, daemon=True)
                         self._thread.start()
+                        atexit.register(self._stop, self._thread)
 
         @server.teardown_request
         def end(_: BaseException | None) -> None:
@@ -51,14 +56,18 @@ class Warmer:
                     self._answering, self._ended = self._answering - 1, time.monotonic()
                 self._visited.set()
 
+    def _stop(self, thread: Thread) -> None:
+        """Lets the present step end, as a thread that is cut off in compiled code can abort the process."""
+        self._stopping = True
+        self._visited.set()
+        thread.join(LONGEST_STEP_SECONDS)
+
     def _work(self) -> None:
-        while self._visited.wait():
+        while not self._stopping and self._visited.wait():
             self._wait_until_idle()
             self._visited.clear()
-            try:
+            with suppress(Exception):  # the page that needs the same step will say what is wrong
                 self.warm()
-            except Exception as error:
-                log_fault(error)
 
     def _wait_until_idle(self) -> None:
         with self._lock:
@@ -68,14 +77,13 @@ class Warmer:
     def warm(self) -> None:
         """Takes the steps for the newest run, once. A fit that is under way needs the processor more."""
         home = Home(self._settings.home)
-        with suppress(InputError, OSError):  # a page will say what is wrong
-            run = next(iter(home.runs()), None)
-            if not run or run.manifest.id in self._warmed or not run.has_ended():
-                return
-            if not any(job.active for job in jobs.statuses(home)):
-                self._warmed.add(run.manifest.id)
-                for _ in self._steps(run):
-                    self._wait_until_idle()
+        run = next(iter(home.runs()), None)
+        if self._stopping or not run or run.manifest.id in self._warmed:
+            return
+        if run.has_ended() and not any(job.active for job in jobs.statuses(home)):
+            self._warmed.add(run.manifest.id)
+            for _ in takewhile(lambda _: not self._stopping, self._steps(run)):
+                self._wait_until_idle()
 
     def _steps(self, run: StoredRun) -> Iterator[object]:
         for name in SLOW_IMPORTS:
@@ -86,3 +94,5 @@ class Warmer:
         # A large run's parts are on its shelf, or else would take minutes and much memory.
         if not Shelf.of(run).keeps:
             yield from derived_parts(View.of(run, self._settings.small_cell))
+        # The readers build their tables of words at their first use.
+        yield typed_records(run, Typed([(date(2020, 1, 1), "hba1c", 7.0, "%")]))

@@ -30,7 +30,7 @@ def test_after_warming_the_latest_filters_read_no_records(read, tmp_path):
 def test_a_large_run_is_left_to_be_prepared(read, tmp_path, monkeypatch):
     monkeypatch.setattr(shelf, "LARGE", 0)
     Warmer(Settings(home=tmp_path)).warm()
-    assert not read
+    assert "measurements" not in read
 
 
 def test_a_run_that_is_still_being_fitted_is_left_until_it_ends(read, tmp_path, demo_run):
