@@ -47,7 +47,7 @@ class Member:
 
     @cached_property
     def suffix(self) -> str:
-        return PurePosixPath(self.name).suffix.lower()
+        return suffix_of(self.name)
 
     @property
     def stem(self) -> str:
@@ -68,6 +68,12 @@ def members(path: Source) -> list[Member]:
     if not found:
         raise InputError(f"{path} holds no files.")
     return sorted(found, key=lambda member: member.name)
+
+
+def suffix_of(name: str) -> str:
+    """In lower case. It is asked of every file several times, and a path is slow to make."""
+    stem, dot, ending = name.rpartition("/")[2].rpartition(".")
+    return dot + ending.lower() if stem and ending else ""
 
 
 def name_order(name: str) -> list[str]:
@@ -107,8 +113,10 @@ def _walk(root: Path) -> Iterator[tuple[Path, str]]:
             continue
         seen.add(place)
         folders[:] = sorted(name for name in folders if not _is_litter(name))
-        files = (Path(folder, name) for name in names if not _is_litter(name))
-        yield from ((file, file.relative_to(root).as_posix()) for file in files if file.is_file())
+        here = Path(folder)
+        start = "".join(f"{part}/" for part in here.relative_to(root).parts)
+        files = ((here / name, start + name) for name in names if not _is_litter(name))
+        yield from ((file, name) for file, name in files if file.is_file())
 
 
 def _open(file: Path, name: str) -> IO[bytes]:

@@ -113,6 +113,9 @@ class TableSettings(ReadingSettings):
         return [*derived, *(name for rule in self.skip.values() for name in rule)]
 
 
+_USUAL_TABLE = TableSettings()
+
+
 class TimelineSettings(Section):
     prevalent_days: Days = 365
     """An onset this soon after entry is taken as disease that was already there."""
@@ -291,7 +294,7 @@ class DataStudy(Section):
         merged = self.reading.model_dump(exclude_defaults=True)
         for section in self.sections_for(file):
             merged = merge_settings(merged, section.model_dump(exclude_defaults=True))
-        return TableSettings.model_validate(merged)
+        return TableSettings.model_validate(merged) if merged else _USUAL_TABLE
 
     def sections_for(self, file: str) -> list[TableSettings]:
         return [each for name, each in self.tables.items() if not each.having and names_table(name, file)]

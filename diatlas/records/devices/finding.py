@@ -49,10 +49,10 @@ def find_devices(
     file: Member, open_tables: Callable[[], list[Table]], study: DataStudy, matchers: Matchers
 ) -> tuple[list[DeviceFile], list[Table]]:
     """A file's exports, and its other tables."""
-    path, settings = PurePosixPath(file.name), study.table(file.name)
     if is_json(file):
         reader = _json_reader(file, study, matchers)
-        return [DeviceFile(path, file.name, reader)] if reader else [], []
+        return [DeviceFile(PurePosixPath(file.name), file.name, reader)] if reader else [], []
+    path, settings = PurePosixPath(file.name), study.table(file.name)
     is_text = file.suffix in (".csv", ".tsv", ".txt") and not settings.kind
     head = _head(file, settings.encoding) if is_text else ""
     if reader := headerless_reader(file, head, settings.encoding):
@@ -84,7 +84,9 @@ def _reader(table: Table, study: DataStudy, matchers: Matchers) -> Reader | None
 
 def _json_reader(file: Member, study: DataStudy, matchers: Matchers) -> Reader | None:
     settings = study.table(file.name)
-    head = "" if is_fhir(file) else _head(file, settings.encoding)
+    if is_fhir(file) and not settings.kind:
+        return None
+    head = _head(file, settings.encoding)
     keys = set(re.findall(r'"([^"]{1,60})"\s*:', head))
     has_values = words.named(keys, words.VALUE) and (
         _SENSOR_TEXT.search(head) or words.says_glucose(file.stem)

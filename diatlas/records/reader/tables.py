@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
@@ -17,23 +16,24 @@ from diatlas.records.reader.header import column_names
 from diatlas.records.reader.statistical import READERS, StatisticalTable
 from diatlas.records.reader.table import Block, Opener, Table
 from diatlas.records.reader.workbooks import open_sheets
-from diatlas.records.sources import check_unpacked_size
+from diatlas.records.sources import check_unpacked_size, suffix_of
 from diatlas.records.study import FRAME_ENDING
 
 _DELIMITED = {".csv", ".tsv", ".txt", ".tab", ".psv"}
 _PARQUET = {".parquet", ".pq", FRAME_ENDING}
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+_ENDINGS = _DELIMITED | _PARQUET | _WORKBOOKS | READERS.keys()
 
 
 def is_table(name: str) -> bool:
-    return PurePosixPath(name).suffix.lower() in _DELIMITED | _PARQUET | _WORKBOOKS | READERS.keys()
+    return suffix_of(name) in _ENDINGS
 
 
 def open_tables(
     name: str, open_file: Opener, encoding: str | None = None, catalogues: Sequence[Opener] = ()
 ) -> list[Table]:
     """The table in a file, or one for each sheet of a workbook. `open_file` gives the unpacked bytes."""
-    ending = PurePosixPath(name).suffix.lower()
+    ending = suffix_of(name)
     if ending in _PARQUET:
         return [_ParquetTable(name, open_file)]
     if ending in READERS:

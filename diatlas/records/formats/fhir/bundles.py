@@ -1,6 +1,5 @@
 """What a bundle says about its entries: their server, their versions, deletions, and further pages."""
 
-from collections.abc import Iterator
 from urllib.parse import unquote
 
 from msgspec import Raw
@@ -39,6 +38,10 @@ class BundleEntry(Element, frozen=True):
         refused = self.response and str(self.response.status)[:3] in _REFUSALS
         return None if refused else (self.request.url or self.full_url or "").rstrip("/")
 
+    def version(self, rank: int | None) -> Version:
+        response = self.response or Exchange()
+        return Version(timestamp(response.last_modified), version_number(response.etag), rank)
+
 
 class BundleLink(Element, frozen=True):
     relation: str | None = None
@@ -53,21 +56,22 @@ class Bundle(Element, frozen=True):
     link: tuple[BundleLink, ...] | None = None
     entry: tuple[BundleEntry, ...] | None = None
 
-    def entries(self) -> Iterator[tuple[BundleEntry, str, Version]]:
-        """Each entry with its server and version. One with no address is on the server of all the others."""
-        entries, is_history = self.entry or (), self.type == "history"
-        servers = [server_of(entry.full_url) if entry.full_url else "" for entry in entries]
+    def servers(self) -> list[str]:
+        """Each entry's. One with no address is on the server of all the others."""
+        servers = [server_of(entry.full_url) if entry.full_url else "" for entry in self.entry or ()]
         named = set(servers) - {""}
-        usual = named.pop() if len(named) == 1 else ""
+        return [*named] * len(servers) if len(named) == 1 else servers
+
+    def versions(self) -> list[Version]:
+        """Each entry's, as far as the bundle gives it."""
+        entries, is_history = self.entry or (), self.type == "history"
         made = Version(timestamp(self.timestamp or (self.meta.last_updated if self.meta else None)))
-        for place, (entry, server) in enumerate(zip(entries, servers, strict=True), 1):
-            version = _UNKNOWN
-            if is_history or entry.response:
-                response, rank = entry.response or Exchange(), -place if is_history else None
-                version = Version(timestamp(response.last_modified), version_number(response.etag), rank)
-            elif entry.request and entry.deleted():
-                version = made
-            yield entry, server or usual, version
+        return [
+            entry.version(-place if is_history else None)
+            if is_history or entry.response
+            else (made if entry.request and entry.deleted() else _UNKNOWN)
+            for place, entry in enumerate(entries, 1)
+        ]
 
     def page(self) -> BundlePage | None:
         """None where it is no page of a search or a history."""

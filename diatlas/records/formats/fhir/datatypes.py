@@ -1,6 +1,7 @@
 """The parts of FHIR's data types that are read. Whatever is not declared is skipped, never decoded."""
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 from msgspec import Struct
@@ -137,7 +138,16 @@ def relative(reference: str) -> str:
 
 def server_of(address: str | None) -> str:
     """The server in a resource's absolute address, without its scheme; or else nothing."""
-    if not address or not address.startswith("http") or not (match := _RESTFUL.search(address)):
+    if not address or not address.startswith("http"):
+        return ""
+    # Without its id, an address is the same as thousands of others.
+    start, _, name = address.rpartition("/")
+    return _server_of(f"{start}/0" if name and "?" not in name else address)
+
+
+@lru_cache(256)
+def _server_of(address: str) -> str:
+    if not (match := _RESTFUL.search(address)):
         return ""
     server = address[: match.start()].partition("://")[2].rpartition("@")[2].lower()
     return _USUAL_PORT.sub("", server, 1) if ":" in server else server
@@ -145,7 +155,8 @@ def server_of(address: str | None) -> str:
 
 def local_day(*moments: str | None) -> str | None:
     """The first of these that is given, as the day on the clock where it was written."""
-    for moment in moments:
-        if moment:
-            return moment[:10] if moment[10:11] == "T" else moment
-    return None
+    return local_days([next(filter(None, moments), None)])[0]
+
+
+def local_days(moments: Iterable[str | None]) -> list[str | None]:
+    return [(each[:10] if each[10:11] == "T" else each) if each else None for each in moments]

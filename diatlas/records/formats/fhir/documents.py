@@ -1,14 +1,15 @@
-"""From JSON files to the resources in them, which are decoded later unless they are plain observations."""
+"""From JSON files to the resources in them, which are decoded later unless they are observations."""
 
 import codecs
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from itertools import accumulate, chain
-from typing import Literal, NamedTuple
+from itertools import accumulate, chain, groupby, islice
+from operator import attrgetter
+from typing import Literal, NamedTuple, cast
 
 import msgspec
 from msgspec import Raw, Struct
@@ -29,10 +30,12 @@ MAX_LINE_BYTES = 64 * 10**6
 """Of anything else: a line of NDJSON, or a single resource."""
 
 _HEAD_BYTES = 2**20
-_MOST_TOGETHER, _LONGEST_PLAIN = 64, 2**14
-"""Lines that are held decoded, and the bytes in each. Many more would not fit in the processor's cache."""
+_BLOCK_BYTES = 2**17
+"""The lines of one block are held decoded. Many more would not fit in the processor's cache."""
+_MOST_DECODED = 2**24
+"""The observations of a larger bundle are left to be decoded a few at a time."""
 _OBSERVATION = "Observation"
-_Line = tuple[int, bytes | None]
+_Line = tuple[int, bytes]
 _OPENS_BUNDLE = re.compile(rb'\s*\{\s*"resourceType"\s*:\s*"Bundle"')
 _ALONE = (None, "", Version())
 
@@ -49,7 +52,7 @@ class Entry(Struct, gc=False):
 
 
 class Document(NamedTuple):
-    """One bundle, or lines of NDJSON that each hold a resource of one type."""
+    """One bundle, or lines of NDJSON that each hold a resource of the same type."""
 
     entries: list[Entry]
     deletions: list[tuple[str, str, Version]]
@@ -76,6 +79,9 @@ def is_json(member: Member) -> bool:
 
 def is_fhir(member: Member) -> bool:
     with member.open() as stream:
+        if b'"resourceType"' in stream.read(256):  # as it nearly always is
+            return True
+        stream.seek(0)
         head = stream.read(_HEAD_BYTES)
     return b'"resourceType"' in head or b'"resourceType"' in head.replace(b"\0", b"")  # in UTF-16 too
 
@@ -85,34 +91,25 @@ def documents(member: Member) -> Iterator[Document]:
     blocks, head = _lines(member), list[_Line]()
     while len(head) < 2 and (more := next(blocks, None)) is not None:
         head += more
-    if head and (head[0][1] is None or (len(head) > 1 and not _is_whole(head[0][1]))):
+    if head and (not head[0][1] or (len(head) > 1 and not _is_whole(head[0][1]))):
         blocks, head = iter(()), [(1, _whole(member))]
     for lines in chain([head], blocks):
-        together: list[Entry] = []
-        kind = ""
-        for number, text in lines:
-            if len(together) == _MOST_TOGETHER:
-                yield Document(together, [], [])
-                together = []
-            plain = text if text and len(text) <= _LONGEST_PLAIN else None
-            if plain and kind == _OBSERVATION and (result := _observation(plain)):
-                together.append(Entry(number, kind, result))
+        results = _observations([text for _, text in lines])
+        entries = [
+            Entry(number, _OBSERVATION, result) if result else Entry(number, _plain_type(text), text)
+            for (number, text), result in zip(lines, results, strict=True)
+        ]
+        for kind, together in groupby(entries, attrgetter("type")):
+            if kind:
+                yield Document(list(together), [], [])
                 continue
-            before, kind = kind, _plain_type(plain) if plain else ""
-            if together and kind != before:
-                yield Document(together, [], [])
-                together = []
-            if plain and kind:
-                together.append(Entry(number, kind, plain))
-            else:
-                yield _document(
-                    f"{member.name}, line {number}" if len(head) > 1 else member.name, number, text
-                )
-        yield Document(together, [], [])
+            for entry in together:
+                place = f"{member.name}, line {entry.number}" if len(head) > 1 else member.name
+                yield _document(place, entry.number, cast(bytes, entry.resource))
 
 
-def _document(place: str, number: int, text: bytes | None) -> Document:
-    if text is None:
+def _document(place: str, number: int, text: bytes) -> Document:
+    if not text:
         raise _too_large(place, MAX_LINE_BYTES)
     found = Document([], [], [])
     with _sound(place):
@@ -123,16 +120,21 @@ def _document(place: str, number: int, text: bytes | None) -> Document:
     return found
 
 
-def _observation(text: bytes | Raw) -> Observation | None:
-    """One observation mostly follows another, and then a single pass both tells its type and decodes it."""
-    try:
-        return _NAMED_OBSERVATION.decode(text)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        return None
+def _observations(texts: Iterable[bytes | Raw]) -> list[Observation | None]:
+    """Decodes each text that is a valid observation. Most are, and one pass then tells their type too."""
+    found: list[Observation | None] = []
+    for text in texts:
+        try:
+            found.append(_NAMED_OBSERVATION.decode(text))
+        except (msgspec.DecodeError, UnicodeError, RecursionError):
+            found.append(None)
+    return found
 
 
 def _plain_type(line: bytes) -> str:
     """The type of a single resource, or nothing for a bundle, a list, or what `_gather` must refuse."""
+    if _OPENS_BUNDLE.match(line):
+        return ""
     try:
         envelope = _ENVELOPE.decode(line)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
@@ -146,7 +148,7 @@ def _blocks(member: Member) -> Iterator[bytes]:
     with member.open() as stream, _sound(member.name):
         encoding = json.detect_encoding(stream.read(4))
         stream.seek(len(codecs.BOM_UTF8) if encoding == "utf-8-sig" else 0)
-        blocks = iter(lambda: stream.read(_HEAD_BYTES), b"")
+        blocks = iter(lambda: stream.read(_BLOCK_BYTES), b"")
         if encoding.startswith("utf-8"):
             yield from blocks
         else:
@@ -154,23 +156,25 @@ def _blocks(member: Member) -> Iterator[bytes]:
 
 
 def _lines(member: Member) -> Iterator[list[_Line]]:
-    """A block at a time, those that are not blank, with their numbers. They end with None at one too long."""
+    """A block at a time, those that are not blank, with their numbers. One too long is empty, and last."""
     number, size, begun = 0, 0, list[bytes]()
     for block in chain(_blocks(member), [b"\n"]):
-        *ended, rest = block.split(b"\n") if b"\n" in block else [block]
-        if size + len(ended[0] if ended else rest) > MAX_LINE_BYTES:
-            yield [(number + 1, None)]
+        ended = io.BytesIO(block).readlines()  # several times as fast as `split`
+        rest = ended.pop() if ended and not block.endswith(b"\n") else b""
+        if size + (len(ended[0]) - 1 if ended else len(rest)) > MAX_LINE_BYTES:
+            yield [(number + 1, b"")]
             return
         if ended:
             ended[0], size, begun = b"".join([*begun, ended[0]]), 0, []
-        yield [each for each in enumerate(ended, number + 1) if each[1] and not each[1].isspace()]
+            yield [each for each in enumerate(ended, number + 1) if not each[1].isspace()]
         number, size = number + len(ended), size + len(rest)
         begun.append(rest)
 
 
 def _whole(member: Member) -> bytes:
     """Measured before any of it is held."""
-    many = member.suffix == ".json" and re.search(rb'^\s*\[|"(entry|Bundle)"', next(_blocks(member)))
+    head = b"".join(islice(_blocks(member), _HEAD_BYTES // _BLOCK_BYTES))
+    many = member.suffix == ".json" and re.search(rb'^\s*\[|"(entry|Bundle)"', head)
     limit = MAX_DOCUMENT_BYTES if many else MAX_LINE_BYTES
     if member.size > limit or any(size > limit for size in accumulate(map(len, _blocks(member)))):
         raise _too_large(member.name, limit)
@@ -208,17 +212,16 @@ def _gather(raw: Raw, into: Document, first: int, place: tuple[str | None, str, 
 
 
 def _gather_bundle(raw: Raw, into: Document, first: int) -> None:
-    bundle, entries, small = _BUNDLE.decode(raw), into.entries, len(raw) <= 16 * _LONGEST_PLAIN
+    bundle, entries = _BUNDLE.decode(raw), into.entries
     into.pages.extend(filter(None, [bundle.page()]))
-    for entry, server, version in bundle.entries():
+    own = bundle.entry or ()
+    results = (
+        _observations([each.resource for each in own]) if len(raw) <= _MOST_DECODED else [None] * len(own)
+    )
+    for entry, result, server, version in zip(own, results, bundle.servers(), bundle.versions(), strict=True):
         if entry.request and (deleted := entry.deleted()):
             into.deletions.append((relative(deleted), server_of(deleted) or server, version))
-        elif (
-            small
-            and entries
-            and entries[-1].type == _OBSERVATION
-            and (result := _observation(entry.resource))
-        ):
+        elif result:
             entries.append(Entry(first + len(entries), _OBSERVATION, result, entry.full_url, server, version))
         elif entry.resource:
             _gather(entry.resource, into, first, (entry.full_url, server, version))

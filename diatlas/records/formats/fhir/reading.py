@@ -4,25 +4,30 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
+from itertools import groupby
+from operator import attrgetter
 from pathlib import PurePosixPath
+from typing import Any
 
 import msgspec
 
 from diatlas.records.errors import InputError
+from diatlas.records.formats.fhir import observations
 from diatlas.records.formats.fhir import resources as r4
-from diatlas.records.formats.fhir.datatypes import Concept, local_day, relative, server_of
+from diatlas.records.formats.fhir.datatypes import Concept, Reference, local_day, relative, server_of
 from diatlas.records.formats.fhir.documents import Document, Entry, documents
 from diatlas.records.formats.fhir.drugs import DrugEvent
 from diatlas.records.formats.fhir.export import FhirExport
 from diatlas.records.formats.fhir.kinds import TABLES
 from diatlas.records.formats.fhir.paging import BundlePage, missing_pages
 from diatlas.records.formats.fhir.rows import Origin, RowBuffer, identity
-from diatlas.records.formats.fhir.versions import Deletion, ResourceSource, Version
+from diatlas.records.formats.fhir.versions import Deletion, ResourceSource
 from diatlas.records.raw import RawTable
 from diatlas.records.sources import Member
 
 _DECODERS = {each.__name__: msgspec.json.Decoder(each) for each in TABLES}
 _EVENTS = {each.__name__ for each in TABLES if issubclass(each, r4.Event)}
+_MOST_TOGETHER = 512
 _HEAD = ("file", "set_aside", "patient_id", "date", "concept")
 _COURSE = ("end_date", "days_supply", "refills", "valid_until", "stopped_by", "stopped", "ongoing")
 _COLUMNS = {
@@ -48,9 +53,10 @@ def read_fhir(files: Sequence[Member]) -> Iterator[RawTable]:
     reader = _Reader()
     for position, member in enumerate(files, 1):
         # Files of one patient are usually named after that person, and names must not reach the report.
-        label = member.name if member.stem.split(".")[0] in _DECODERS else f"FHIR file {position}"
-        folder = PurePosixPath(member.name).parent
+        path = PurePosixPath(member.name)
+        label = member.name if path.name.split(".")[0] in _DECODERS else f"FHIR file {position}"
         # Bulk Data clients save an export's deletions in a folder within it.
+        folder = path.parent
         source = ResourceSource("", str(folder.parent if folder.name == "deleted" else folder), position)
         for document in documents(member):
             try:
@@ -72,19 +78,16 @@ class _Reader:
     def add(self, file: str, source: ResourceSource, document: Document) -> None:
         self._pages += document.pages
         for target, server, version in document.deletions:
-            kind, _, name = target.partition("/")
-            if "?" in target:
-                self._unclear_deletions += target.partition("?")[0] in self._rows
-            else:
-                deletion = Deletion(source._replace(server=server), version)
-                self._export.deletions[kind].setdefault(identity(name), []).append(deletion)
+            self._delete(target, Deletion(source._replace(server=server), version))
         urls: dict[str, str] = {}
         # What is referred to comes first, so that each event can be decoded, used and dropped in turn.
         results = [entry for entry in document.entries if entry.type == "Observation"]
-        others = (entry for entry in document.entries if entry.type != "Observation")
+        others = [entry for entry in document.entries if entry.type != "Observation"]
         for entry in sorted(others, key=lambda entry: entry.type in _EVENTS):
-            resource = self._decode(file, source, entry)
-            if isinstance(resource, r4.Event):
+            resource = self._decode(entry)
+            if isinstance(resource, str):
+                self._add_invalid(entry, file, source, resource)
+            elif isinstance(resource, r4.Event):
                 place = self._place(resource, file, source, entry, urls)
                 if self._must_wait(resource, place):
                     self._later.append((resource, place))
@@ -97,10 +100,12 @@ class _Reader:
                 own, version = source._replace(server=entry.server), resource.meta.version(entry.version)
                 if isinstance(resource, r4.Patient):
                     self._export.people.add(resource, keys, own, version)
-                    self._add_patient(resource, key, file, self._origin(entry, resource.id, own, version))
+                    self._add_patient(resource, key, file, self._origin(entry, resource, own))
                 else:
                     self._export.directory.add(resource, keys, own, version)
-        self._add_observations(results, file, source, urls)
+        for first in range(0, len(results), _MOST_TOGETHER):
+            for _, together in groupby(results[first : first + _MOST_TOGETHER], attrgetter("server")):
+                self._add_observations(list(together), file, source, urls)
 
     def tables(self) -> Iterator[RawTable]:
         if not any(self._rows.values()) and not self._later:
@@ -116,7 +121,15 @@ class _Reader:
         rows = {each: self._rows[each.__name__] for each, kind in TABLES.items() if kind}
         yield from self._export.tables({each: own.frames() for each, own in rows.items() if own}, warnings)
 
-    def _decode(self, file: str, source: ResourceSource, entry: Entry) -> r4.Resource | None:
+    def _delete(self, target: str, deletion: Deletion) -> None:
+        kind, _, name = target.partition("/")
+        if "?" in target:
+            self._unclear_deletions += target.partition("?")[0] in self._rows
+        else:
+            self._export.deletions[kind].setdefault(identity(name), []).append(deletion)
+
+    def _decode(self, entry: Entry) -> r4.Resource | str | None:
+        """The resource, or why it is not valid; or None for a type that is not read."""
         if isinstance(entry.resource, r4.Observation):
             return entry.resource
         if entry.type not in _DECODERS:
@@ -125,17 +138,19 @@ class _Reader:
         try:
             return _DECODERS[entry.type].decode(entry.resource)
         except msgspec.ValidationError as error:
-            if entry.type in self._rows:
-                origin = self._origin(entry, None, source, Version())
-                self._rows[entry.type].add(origin, (file, f"not valid FHIR R4. {error}"))
-            else:
-                self._unread[f"invalid {entry.type}"] += 1
-            return None
+            return f"not valid FHIR R4. {error}"
 
-    def _origin(
-        self, entry: Entry, name: str | int | None, source: ResourceSource, version: Version
-    ) -> Origin:
-        return entry.number, identity(name), self._source_number(source), version
+    def _add_invalid(self, entry: Entry, file: str, source: ResourceSource, reason: str) -> None:
+        if entry.type in self._rows:
+            self._rows[entry.type].add(
+                Origin(entry.number, None, self._source_number(source)), (file, reason)
+            )
+        else:
+            self._unread[f"invalid {entry.type}"] += 1
+
+    def _origin(self, entry: Entry, resource: r4.Resource, source: ResourceSource) -> Origin:
+        meta, number = resource.meta, self._source_number(source)
+        return Origin(entry.number, resource.id, number, meta.last_updated, meta.version_id, entry.version)
 
     def _source_number(self, source: ResourceSource) -> int:
         return self._export.sources.setdefault(source, len(self._export.sources))
@@ -147,8 +162,8 @@ class _Reader:
         if isinstance(event, DrugEvent):
             visit, drug = visit or event.context, event.medication_reference.target("Medication", urls)
         encounter = visit.target("Encounter", urls) if visit else None
-        source = _source_of(event, entry, source)
-        origin = self._origin(entry, event.id, source, event.meta.version(entry.version))
+        source = _source_of(event.subject, entry, source)
+        origin = self._origin(entry, event, source)
         return _ResourceContext(file, source, origin, subject, encounter, drug)
 
     def _must_wait(self, event: r4.Event, place: _ResourceContext) -> bool:
@@ -169,26 +184,56 @@ class _Reader:
     def _add_observations(
         self, entries: list[Entry], file: str, source: ResourceSource, urls: dict[str, str]
     ) -> None:
-        """Most resources are these. They refer only to their patient, and never wait."""
-        add, concepts = self._rows["Observation"].add, self._export.concepts
-        subject, server, patient, place = None, "", None, 0
-        for entry in entries:
-            event = self._decode(file, source, entry)
-            if not isinstance(event, r4.Observation):
-                continue
-            if event.subject != subject or entry.server != server:  # one patient's mostly come together
-                subject, server = event.subject, entry.server
-                patient, place = (
-                    subject.target("Patient", urls),
-                    self._source_number(_source_of(event, entry, source)),
-                )
-            origin = entry.number, identity(event.id), place, event.meta.order(entry.version)
-            refusal, day = event.refusal(), event.day()
-            for concept, result in event.results():
-                add(
-                    origin,
-                    (file, refusal, patient, day, concepts.get(concept) or self._number(concept), *result),
-                )
+        """Adds some that are on one server. They refer only to their patient, and never wait."""
+        events: list[Any] = [
+            each.resource if isinstance(each.resource, r4.Observation) else self._decode(each)
+            for each in entries
+        ]
+        first = 0
+        for at in [at for at, each in enumerate(events) if isinstance(each, str)]:
+            self._add_results(entries[first:at], events[first:at], file, source, urls)
+            self._add_invalid(entries[at], file, source, events[at])
+            first = at + 1
+        self._add_results(entries[first:], events[first:], file, source, urls)
+
+    def _add_results(
+        self,
+        entries: list[Entry],
+        events: list[r4.Observation],
+        file: str,
+        source: ResourceSource,
+        urls: dict[str, str],
+    ) -> None:
+        parts = events
+        if any(map(attrgetter("component"), events)):
+            rows = [
+                (entry, event, part)
+                for entry, event in zip(entries, events, strict=True)
+                for part in event.results()
+            ]
+            entries, events, parts = map(list, zip(*rows, strict=True))
+        patients, sources = list[str | None](), list[int]()
+        for subject, count in observations.subjects(events):
+            patients += [subject.target("Patient", urls)] * count
+            sources += [self._source_number(_source_of(subject, entries[0], source))] * count
+        concepts, results = observations.results(parts)
+        known = self._export.concepts
+        self._rows["Observation"].extend(
+            {
+                "number": [each.number for each in entries],
+                "id": [each.id for each in events],
+                "source": sources,
+                "last_updated": [each.meta.last_updated for each in events],
+                "version_id": [each.meta.version_id for each in events],
+                "in_bundle": [each.version for each in entries],
+                "file": [file] * len(events),
+                "set_aside": observations.refusals(events),
+                "patient_id": patients,
+                "date": observations.days(events),
+                "concept": [known.get(each) or self._number(each) for each in concepts],
+                **results,
+            }
+        )
 
     def _add_event(self, event: r4.Event, place: _ResourceContext) -> None:
         add, number = self._rows[type(event).__name__].add, self._number
@@ -224,6 +269,6 @@ class _Reader:
         return local_day(*stated, visit.start if visit else None)
 
 
-def _source_of(event: r4.Event, entry: Entry, source: ResourceSource) -> ResourceSource:
-    server = server_of(event.subject.reference) or entry.server
+def _source_of(subject: Reference, entry: Entry, source: ResourceSource) -> ResourceSource:
+    server = server_of(subject.reference) or entry.server
     return ResourceSource(server, source.folder, source.file) if server else source

@@ -15,13 +15,12 @@ from diatlas.records.formats.fhir.datatypes import (
     Range,
     Reference,
     answers,
-    local_day,
 )
-from diatlas.records.formats.fhir.versions import Order, Version, timestamp, version_number
+from diatlas.records.formats.fhir.versions import Version, timestamp, version_number
 
-Result = tuple[Concept, tuple[str | None, ...]]
-"""What was observed, then the value, comparator, two units, the kind of finding and two more answers."""
-_HISTORY = (None, None, None, None, "history")
+HISTORY = "history"
+Answer = tuple[Concept, str | None, str | None, str | None, str | None]
+"""What was observed, the value, the kind of finding, and two more ways to read the value."""
 _DIAGNOSIS_QUESTIONS = ("11348-0", "29308-4", "75326-9", "417662000", "439401001", "55607006", "64572001")
 """In LOINC and SNOMED: past illness, diagnosis, problem and disease. The answer is what the patient has."""
 _FAMILY_HISTORY = ("10157-6", "54114-4", "8670-2", "57177007", "416471007", "281666001", "family-history")
@@ -38,14 +37,8 @@ class Meta(Element, frozen=True):
 
     def version(self, in_bundle: Version) -> Version:
         """Completed by what its bundle says of it."""
-        return Version(*self.order(in_bundle))
-
-    def order(self, in_bundle: Version) -> Order:
-        """The `version` as a plain tuple, which is much quicker to make."""
-        if self.last_updated is None and self.version_id is None:
-            return in_bundle
         time, number, rank = in_bundle
-        return timestamp(self.last_updated) or time, version_number(self.version_id) or number, rank
+        return Version(timestamp(self.last_updated) or time, version_number(self.version_id) or number, rank)
 
 
 class Resource(Element, frozen=True):
@@ -124,34 +117,31 @@ class Observation(Event, frozen=True):
             return "it is a family history"
         return "its focus is not the patient" if self.focus else Resource.refusal(self)
 
-    def day(self) -> str | None:
+    def moment(self) -> str | None:
         period = self.effective_period
-        return local_day(
-            self.effective_date_time, self.effective_instant, period.start, period.end, self.issued
-        )
+        return self.effective_date_time or self.effective_instant or period.start or period.end or self.issued
 
-    def results(self) -> list[Result]:
-        """Its own result and its components'. A panel has none of its own."""
+    def results(self) -> tuple["Observation", ...]:
+        """Itself and its components. A panel has no result of its own."""
         if not self.component:
-            return [self._result()]
-        own = self._result()
-        return [own] * (own[1][0] is not None or own[1] is _HISTORY) + [
-            each._result() for each in self.component
-        ]
+            return (self,)
+        _, value, finding, *_ = self.answer()
+        has_own = self.amount().value is not None or value is not None or finding == HISTORY
+        return (self, *self.component) if has_own else self.component
 
-    def _result(self) -> Result:
-        amount = self.value_range.limit() if self.value_range else self.value_quantity
-        if amount.value is not None:
-            return self.code, (str(amount.value), amount.comparator, amount.code or amount.unit, amount.unit)
+    def amount(self) -> Quantity:
+        return self.value_range.limit() if self.value_range else self.value_quantity
+
+    def answer(self) -> Answer:
+        """Its result, for where that is no amount."""
         answer = self.value_codeable_concept
         if (answer or self.value_string) and self.code.has(*_DIAGNOSIS_QUESTIONS):
-            return answer or Concept(text=self.value_string), _HISTORY
+            return answer or Concept(text=self.value_string), None, HISTORY, None, None
         first, second, third = answers(answer) if answer else (None, None, None)
         values = (first, self.value_string, self.value_integer, self.value_boolean)
         value = next((str(value) for value in values if value is not None), None)
         unanswered = value is None and (answer or self.data_absent_reason or self.interpretation)
-        finding = None if unanswered else "observation"
-        return self.code, (value, None, amount.code or amount.unit, amount.unit, finding, second, third)
+        return self.code, value, None if unanswered else "observation", second, third
 
 
 class Condition(Event, frozen=True):

@@ -1,16 +1,30 @@
-"""Rows that arrive one at a time, packed into categorical columns as they come."""
+"""Rows that arrive singly or a few at a time, packed into categorical columns as they come."""
+
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from diatlas.records.formats.fhir.versions import Order, Version
-from diatlas.records.reader.cells import as_text
+from diatlas.records.formats.fhir.versions import Version, timestamps, version_number
+from diatlas.records.reader.cells import Array, as_text
+from diatlas.records.reader.table import encoded
 
-_BLOCK_ROWS = 20_000
+_BLOCK_ROWS, _MOST_SINGLE = 2048, 256
+"""Cells are packed while they are still in the processor's cache."""
 
-Origin = tuple[int, int, int, Order]
-"""A row's number in its file, the `identity` of its resource, the number of its source, and its version."""
+
+class Origin(NamedTuple):
+    number: int
+    """Its line in NDJSON, or its place in its bundle."""
+    id: str | int | None
+    source: int
+    """The number of its `ResourceSource`."""
+    last_updated: str | None = None
+    version_id: str | int | None = None
+    in_bundle: Version = Version()
 
 
 def identity(resource_id: str | int | None) -> int:
@@ -21,50 +35,78 @@ def identity(resource_id: str | int | None) -> int:
 class RowBuffer:
     def __init__(self, *columns: str) -> None:
         self._blocks: dict[str, list[pa.Array]] = {name: [] for name in columns}
-        self._origins: list[pd.DataFrame] = []
-        # Flat, since a list of tuples is slow to turn into columns, and keeps the garbage collector busy.
-        self._cells: list[str | None] = []
-        self._numbers: list[int] = []
-        self._versions: list[float | None] = []
-        self._padding = [(None,) * (len(columns) - given) for given in range(len(columns) + 1)]
+        self._origins: list[dict[str, Array]] = []
+        self._cells: dict[str, list[Any]] = {name: [] for name in (*Origin._fields, *columns)}
+        self._single: list[tuple[Any, ...]] = []
 
     def __bool__(self) -> bool:
-        return bool(self._cells or self._origins)
+        return bool(self._single or self._cells["number"] or self._origins)
 
     def add(self, origin: Origin, cells: tuple[str | None, ...]) -> None:
-        """Cells left off the end are missing."""
-        self._numbers += origin[:3]
-        self._versions += origin[3]
-        self._cells += cells
-        self._cells += self._padding[len(cells)]
-        if len(self._numbers) == 3 * _BLOCK_ROWS:
+        """Adds a row. Cells left off the end are missing."""
+        self._single.append(origin + cells)
+        if len(self._single) == _MOST_SINGLE:
+            self._take_single()
+
+    def extend(self, columns: Mapping[str, Sequence[Any]]) -> None:
+        """Adds rows, from the fields of their origins and their columns. One that is left out is missing."""
+        self._take_single()
+        missing = [None] * len(columns["number"])
+        for name, cells in self._cells.items():
+            cells += columns.get(name, missing)
+        if len(self._cells["number"]) >= _BLOCK_ROWS:
             self._pack()
 
-    def _pack(self) -> None:
-        if not self._cells:
-            return
-        number, identities, source = pa.array(self._numbers, pa.int64()).to_numpy().reshape(-1, 3).T
-        # NumPy is slow to turn None into NaN.
-        ordering = pa.array(self._versions, pa.float64()).to_numpy(zero_copy_only=False).reshape(-1, 3).T
-        columns = {"identity": identities, "source": source.astype(np.int32)}
-        self._origins.append(
-            pd.DataFrame(columns | dict(zip(Version._fields, ordering, strict=True)), number.copy())
-        )
-        for at, blocks in enumerate(self._blocks.values()):
-            cells = self._cells[at :: len(self._blocks)]
-            # Half of the columns are usually the same in every row, and that is quick to see.
-            same = cells[0] is cells[-1] and cells.count(cells[0]) == len(cells)
-            encoded = pa.array(cells[:1] if same else cells, pa.string()).dictionary_encode()
-            blocks.append(encoded.take(np.zeros(len(cells), np.int32)) if same else encoded)
-        self._cells, self._numbers, self._versions = [], [], []
-
     def frames(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Every row, and its origin. Empties the blocks."""
+        """Every row; and its `identity`, its `source` and the fields of its version. Empties the blocks."""
+        self._take_single()
         self._pack()
-        origins = pd.concat(self._origins)
-        self._origins.clear()
+        blocks, self._origins = self._origins, []
+        fields = {name: np.concatenate([each.pop(name) for each in blocks]) for name in list(blocks[0])}
+        origins = pd.DataFrame(index=fields.pop("row"), data=fields, copy=False)
         columns = {
             name: as_text(pa.chunked_array(self._blocks.pop(name)).to_pandas()).array
             for name in list(self._blocks)
         }
         return pd.DataFrame(columns, origins.index, copy=False), origins
+
+    def _take_single(self) -> None:
+        rows, self._single = self._single, []
+        if rows:
+            self.extend(dict(zip(self._cells, zip_longest(*rows), strict=False)))
+
+    def _pack(self) -> None:
+        cells = self._cells
+        if not cells["number"]:
+            return
+        self._cells = {name: [] for name in cells}
+        self._origins.append(
+            {
+                "row": np.fromiter(cells["number"], np.int64),
+                "identity": np.fromiter(map(identity, cells["id"]), np.int64),
+                "source": np.fromiter(cells["source"], np.int32),
+                **_versions(cells["last_updated"], cells["version_id"], cells["in_bundle"]),
+            }
+        )
+        for name, blocks in self._blocks.items():
+            own = _once(cells[name])
+            blocks.append(encoded(own) if len(own) > 1 else _repeated(own[0], len(cells[name])))
+
+
+def _repeated(cell: str | None, rows: int) -> pa.Array:
+    return encoded([cell]).take(np.zeros(rows, np.int32))
+
+
+def _once(cells: list[Any]) -> list[Any]:
+    """The first cell alone, where all are the same. So it is in half of the columns, and is quick to see."""
+    return cells[:1] if cells[0] == cells[-1] and cells.count(cells[0]) == len(cells) else cells
+
+
+def _versions(updated: list[str | None], numbers: list[Any], in_bundle: list[Version]) -> dict[str, Array]:
+    """`Meta.version`, for many resources at once."""
+    given = np.array(_once(in_bundle), float).T
+    own = timestamps(updated), np.array([version_number(each) for each in _once(numbers)], float), np.nan
+    return {
+        field: np.broadcast_to(np.where(np.nan_to_num(first), first, second), len(updated))
+        for field, first, second in zip(Version._fields, own, given, strict=True)
+    }

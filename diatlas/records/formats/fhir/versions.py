@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from diatlas.records.reader.cells import Array
 
@@ -23,10 +24,6 @@ class ResourceSource(NamedTuple):
     def home(self) -> str:
         """Its server, or else the folder that stands in for one."""
         return self.server or f"{self.folder}/"
-
-
-Order = tuple[float | None, float | None, float | None]
-"""The fields of a `Version`."""
 
 
 class Version(NamedTuple):
@@ -54,6 +51,15 @@ def timestamp(instant: str | None) -> float | None:
         return datetime.fromisoformat(instant).timestamp() if instant else None
     except (ValueError, OverflowError):
         return None
+
+
+def timestamps(instants: Sequence[str | None]) -> Array:
+    """The `timestamp` of each, or NaN. Arrow is quicker, where all have a zone and at most six decimals."""
+    try:
+        read = pa.array(instants, pa.string()).cast(pa.timestamp("us", "UTC")).cast(pa.int64())
+    except pa.ArrowInvalid:
+        return np.array([timestamp(each) for each in instants], float)
+    return np.asarray(read.to_numpy(zero_copy_only=False) / 1e6)
 
 
 @lru_cache(256)
