@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from diatlas.records.cleaning.ledger import Rows, used
 from diatlas.records.raw import Cause
-from diatlas.records.reader.cells import Array, recode, spread
+from diatlas.records.reader.cells import Array, arrow_texts, recode, spread
 
 NOTHING = ["NA", "N/A", "n/a", "#N/A", "NULL", "NaN", "\\N"]
 """How programs write a missing cell, in columns where any other text may be meant."""
@@ -56,7 +58,8 @@ def without_decimals(rows: Rows) -> None:
 
 def identify(rows: Rows, ids: pd.Index) -> Array:
     """Each row's position in `ids`. The rows of unknown patients are set aside."""
-    patient = spread(ids.get_indexer(rows["patient_id"].cat.categories), rows["patient_id"], -1, np.int32)
+    places = pc.index_in(arrow_texts(rows["patient_id"]), pa.array(ids).cast(pa.string())).fill_null(-1)
+    patient = spread(places, rows["patient_id"], -1, np.int32)
     unknown = (patient < 0) & rows.kept
     if unknown.sum() > rows.kept.sum() / 2:
         warning = (

@@ -5,17 +5,18 @@ patients than the values around it, or lies far from all the others.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import bdtrc
 
 from diatlas.records.cleaning.ledger import Rows
 from diatlas.records.cleaning.numbers import bare_numbers
 from diatlas.records.raw import Cause
-from diatlas.records.reader.cells import Array, Column, codes_of, spread
+from diatlas.records.reader.cells import Array, Column, codes_of, narrowest, spread
 from diatlas.records.tables import DAY
+from diatlas.records.threads import rowwise
 
 Verdict = Literal["missing", "doubtful", "real"]
 PLACEHOLDER = "a placeholder for a missing value"
@@ -30,6 +31,7 @@ _USUAL = {
 _RARE = {66, 77, 88, 97, 98, 77.7, 88.8, 9.9, 9.99}
 """Codes in some surveys, but far more often real: they need more evidence."""
 _CODES = np.array(sorted(_USUAL | _RARE))
+_WHOLE_PARTS = np.isin(np.arange(1001), np.abs(_CODES).clip(max=1000).astype(int))
 _NEAR = 0.15
 """A value's neighbours lie within this share of it."""
 
@@ -69,8 +71,9 @@ def find_placeholders(
     for group, compared in _by_unit(
         values, [codes_of(each)[at] for each in units if len(each.cat.categories)]
     ):
-        patients = codes_of(rows["patient_id"])[at[compared]]
-        for code, verdict in judge_numbers(values[compared], patients, skewed=skewed).items():
+        own = slice(None) if compared.all() else compared
+        patients = codes_of(rows["patient_id"]).take(at[own])
+        for code, verdict in judge_numbers(values[own], patients, skewed=skewed).items():
             these = group & (values == code)
             if verdict == "missing" and code not in answers:
                 found |= these
@@ -113,7 +116,9 @@ def set_aside_companions(parts: Sequence[tuple[Rows, pd.DataFrame]]) -> None:
     ]
     for rows, frame in parts if empty else ():
         known = np.concatenate(empty)
-        at = np.flatnonzero(rows.kept & np.isin(frame["patient_id"].to_numpy(), known >> 36, kind="table"))
+        concerned = np.append(np.bincount(known >> 36) > 0, False)
+        at = np.flatnonzero(rowwise(partial(concerned.take, mode="clip"), frame["patient_id"].to_numpy()))
+        at = at[rows.kept[at]]
         at = at[pd.Series(visits(frame.iloc[at])).isin(known)]
         cells = frame.iloc[at].assign(at=at, number=bare_numbers(rows["value"].iloc[at]))
         for name, own in cells.groupby("variable", observed=True):
@@ -128,11 +133,23 @@ def set_aside_companions(parts: Sequence[tuple[Rows, pd.DataFrame]]) -> None:
                 )
 
 
+def _are_codes(values: Array) -> Array:
+    """As `np.isin(values, _CODES)`. Its whole part rules most values out, which is several times quicker."""
+    found = _WHOLE_PARTS.take(np.fmin(np.abs(values), len(_WHOLE_PARTS) - 1).astype(np.intp))
+    at = np.flatnonzero(found)
+    found[at] = pd.Series(values[at], copy=False).isin(_CODES)
+    return np.asarray(found)
+
+
 def _by_unit(values: Array, units: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
     """Each unit's rows that hold a possible code, with the rows to compare them with."""
-    is_code, unit = pd.Series(values, copy=False).isin(_CODES).to_numpy(), np.zeros(len(values), np.int64)
-    for codes in units if is_code.any() else ():
-        unit = unit * (int(codes.max()) + 2) + codes + 1
+    is_code = rowwise(_are_codes, values)
+    if not is_code.any():
+        return
+    unit = np.zeros(len(values), np.int8)
+    for codes in units:
+        width = int(codes.max()) + 2
+        unit = unit.astype(narrowest((int(unit.max()) + 1) * width)) * width + codes + 1
     for each in pd.unique(unit[is_code]):
         group = unit == each
         # Codes often come without the unit that the real values have.
@@ -175,6 +192,8 @@ def _judge_number(code: float, count: int, others: Array, counts: Array, *, skew
     commonest = near.max(initial=0)
     if count < 2.5 * commonest:
         return "real"
+    from scipy.special import bdtrc  # slow to import, and most columns never get here
+
     # The chance that a value near the code is the code itself: from its digits, or from heaps beside it.
     slots = 2 * reach * 10 ** len(f"{code:.12g}".partition(".")[2])
     share = max(1.25 / slots, 1.5 * (commonest - 1) / (near.sum() + 1.5 * commonest + 1))

@@ -4,7 +4,8 @@ import csv
 import io
 import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import islice
 
@@ -53,7 +54,17 @@ class DelimitedTable(Table):
                 yield positions + first, cells
             first += sum(len(positions) for positions, _ in blocks)
 
-    def _whole_rows(self) -> Iterator[tuple[bytes, int]]:
+    def _first_block(self, headers: Sequence[str], rows: int) -> Block | None:
+        """Parses only the start of the first piece, where that is sound and holds enough rows."""
+        with closing(self._whole_rows()) as pieces:
+            text, _ = next(pieces, (b"", 0))
+        if len(text) > _HEAD_BYTES and (end := self._end_of_rows(start := text[:_HEAD_BYTES])):
+            blocks, faults = self._parse(headers, (start, end))
+            if not faults and len(blocks[0][0]) >= rows:
+                return blocks[0][0] + self._header_row + 1, blocks[0][1]
+        return super()._first_block(headers, rows)
+
+    def _whole_rows(self) -> Generator[tuple[bytes, int]]:
         """The text under the header, cut between rows, so that the pieces can be parsed side by side.
 
         Each piece comes with its end, which saves copying it.

@@ -4,28 +4,28 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyreadstat
 
 from diatlas.records.errors import InputError
 from diatlas.records.reader.cells import Array, as_strings
 from diatlas.records.reader.header import column_names
 from diatlas.records.reader.table import Block, Opener, Table
+from diatlas.records.sources import suffix_of
 from diatlas.records.vocabulary.codes import SHAPES
 
-READERS: dict[str, tuple[str, Any]] = {
-    ".dta": ("Stata", pyreadstat.read_dta),
-    ".sav": ("SPSS", pyreadstat.read_sav),
-    ".zsav": ("SPSS", pyreadstat.read_sav),
-    ".por": ("SPSS", pyreadstat.read_por),
-    ".sas7bdat": ("SAS", pyreadstat.read_sas7bdat),
-    ".xpt": ("SAS", pyreadstat.read_xport),
+READERS: dict[str, tuple[str, str]] = {
+    ".dta": ("Stata", "read_dta"),
+    ".sav": ("SPSS", "read_sav"),
+    ".zsav": ("SPSS", "read_sav"),
+    ".por": ("SPSS", "read_por"),
+    ".sas7bdat": ("SAS", "read_sas7bdat"),
+    ".xpt": ("SAS", "read_xport"),
 }
+"""By ending: the program, and pyreadstat's function."""
 CATALOGUE = ".sas7bcat"
 """The ending of the file in which SAS keeps its labels of values."""
 
@@ -61,13 +61,11 @@ class StatisticalTable(Table):
         self, file: str, open_file: Opener, encoding: str | None, catalogues: Sequence[Opener] = ()
     ) -> None:
         self.file, self._open, self._encoding = file, open_file, encoding
-        self._program, self._reader = READERS[PurePosixPath(file).suffix.lower()]
+        self._program, self._reader = READERS[suffix_of(file)]
         _, about = self._read(metadataonly=True)
         if not all(about.column_names):
             raise InputError(f"{file} is damaged: a column has no name.")
-        if (
-            self._reader is pyreadstat.read_xport
-        ):  # it states no number of rows, but is made of 80-byte records
+        if self._reader == "read_xport":  # it states no number of rows, but is made of 80-byte records
             with open_file() as stream:
                 if stream.seek(0, io.SEEK_END) % 80:
                     raise InputError(f"{file} is cut short.")
@@ -77,11 +75,12 @@ class StatisticalTable(Table):
         self.labels = {header: label.strip() for header, label in labels if label and label.strip()}
         self._about, self._values = about, dict(about.variable_value_labels)
         for catalogue in catalogues if self._program == "SAS" else ():
-            with catalogue() as stream, _sound(f"The catalogue of formats beside {file}", "SAS"):
-                formats = pyreadstat.read_sas7bcat(io.BytesIO(stream.read()), encoding=encoding)[
-                    1
-                ].value_labels
-            names = about.variable_to_label
+            with (
+                catalogue() as stream,
+                _readstat(f"The catalogue of formats beside {file}", "SAS") as library,
+            ):
+                _, listed = library.read_sas7bcat(io.BytesIO(stream.read()), encoding=encoding)
+            names, formats = about.variable_to_label, listed.value_labels
             self._values |= {field: formats[name] for field, name in names.items() if name in formats}
 
     def blocks(self, headers: Sequence[str]) -> Iterator[Block]:
@@ -102,11 +101,10 @@ class StatisticalTable(Table):
             )
 
     def _read(self, **options: Any) -> tuple[dict[str, Any], Any]:
-        options |= (
-            {"encoding": self._encoding} if self._encoding and self._reader is not pyreadstat.read_por else {}
-        )
-        with self._open() as stream, _sound(self.file, self._program):
-            cells, about = self._reader(
+        if self._encoding and self._reader != "read_por":
+            options["encoding"] = self._encoding
+        with self._open() as stream, _readstat(self.file, self._program) as library:
+            cells, about = getattr(library, self._reader)(
                 stream, output_format="dict", disable_datetime_conversion=True, **options
             )
         return cells, about
@@ -174,9 +172,12 @@ def _labelled(text: str, label: str | None) -> str:
 
 
 @contextmanager
-def _sound(file: str, program: str) -> Iterator[None]:
+def _readstat(file: str, program: str) -> Iterator[Any]:
+    """Gives pyreadstat, which is slow to import, and turns its errors into `InputError`."""
+    import pyreadstat
+
     try:
-        yield
+        yield pyreadstat
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError, TypeError) as error:
         if isinstance(error, UnicodeError) or re.search("encoding|character set", str(error)):
             raise InputError(

@@ -47,14 +47,13 @@ class Table(ABC):
         """A part of the rows at a time. A block of malformed rows has the column `set_aside` too."""
 
     def first_cells(self, headers: Sequence[str], rows: int) -> dict[str, list[str]]:
-        block = next(self.blocks(headers), None) if headers else None
+        block = self._first_block(headers, rows) if headers else None
         first = block[1] if block else {}
-        return {
-            header: [cell_text(cell) or "" for cell in first[header][:rows].to_pylist()]
-            if header in first
-            else []
-            for header in headers
-        }
+        return {header: _cell_texts(first[header][:rows]) if header in first else [] for header in headers}
+
+    def _first_block(self, headers: Sequence[str], rows: int) -> Block | None:
+        """Only so many of its rows are needed."""
+        return next(self.blocks(headers), None)
 
     def head(self, headers: Sequence[str]) -> pd.DataFrame:
         """As `read`, but only the first few megabytes."""
@@ -101,6 +100,13 @@ class Table(ABC):
         filled = rowwise(lambda *parts: reduce(np.logical_or, (part >= 0 for part in parts)), *codes)
         frame = frame if filled.all() else frame[filled]
         return frame if frame.index.is_monotonic_increasing else frame.sort_index()
+
+
+def _cell_texts(column: pa.Array) -> list[str]:
+    cells = column.dictionary_decode()
+    if cells.type == pa.string():  # NumPy makes these several times as fast as Arrow does
+        return list(cells.fill_null("").to_numpy(zero_copy_only=False))
+    return [cell_text(cell) or "" for cell in cells.to_pylist()]
 
 
 def encoded(cells: Sequence[str | None]) -> pa.Array:

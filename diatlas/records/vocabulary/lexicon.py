@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
+from operator import itemgetter
 
 from diatlas.records.vocabulary.codes import folded
 from diatlas.records.vocabulary.standard import languages
@@ -13,6 +14,7 @@ _SAME_SOUND = {
     "w": "v",
 }  # fmt: skip
 _SOUND = re.compile("|".join(_SAME_SOUND))
+_DOUBLE = re.compile(r"([a-z])\1")
 _ENDINGS = """a e i o u s n t es as os is en er et ar or na ns erna ene ers ens ets ngen gen ic ica ico isch
     ische ischer isches isk iskt iske ique le ow"""
 """Of plurals, cases and adjectives, and what joins the parts of a compound."""
@@ -33,7 +35,7 @@ def _plain(text: str) -> str:
 
 def _sound(word: str) -> str:
     """What the spellings of one word share: `colesterol` for cholesterol and kolesterol."""
-    return re.sub(r"([a-z])\1", r"\1", _SOUND.sub(lambda found: _SAME_SOUND[found[0]], word))
+    return _DOUBLE.sub(itemgetter(1), _SOUND.sub(lambda found: _SAME_SOUND[found[0]], word))
 
 
 class Lexicon:
@@ -52,15 +54,19 @@ class Lexicon:
             for word, english in pairs
             if english not in ("", "of") and (len(word) > _SHORTEST_PART or word in ("id", "nr", "ar", "ex"))
         }
-        self._stems = set(stems)
+        self._stems = stems
         self._hints = {stem: english for stem, english in stems.items() if len(stem) >= _SHORTEST_HINT}
-        self._parts = {
-            _sound(stem + ending): english
-            for ending in _ENDINGS.split()
-            for stem, english in stems.items()
-            if len(stem) >= _SHORTEST_STEM
-        } | stems
         self.word = lru_cache(2**14)(self._word)
+
+    @cached_property
+    def _parts(self) -> dict[str, str]:
+        """Each stem with each ending. They are many, and are not needed where every word is listed."""
+        stems = {stem: english for stem, english in self._stems.items() if len(stem) >= _SHORTEST_STEM}
+        parts: dict[str, str] = {}
+        for ending in _ENDINGS.split():
+            words = _sound("".join(f"{stem}{ending}\n" for stem in stems)).splitlines()
+            parts.update(zip(words, stems.values(), strict=True))
+        return parts | self._stems
 
     def translate(self, text: str) -> str:
         """With its punctuation, and any unknown word, left as it is."""

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 from diatlas.records.vocabulary.codes import words_of
 from diatlas.records.vocabulary.context import Context
@@ -57,27 +58,35 @@ def _name_words(name: str) -> set[str]:
     return set(" ".join(words_of(name)).replace("non fasting", "nonfasting").split())
 
 
+def _text(name: str) -> Text:
+    return Text(name if len(name) <= LONGEST_TEXT else "")
+
+
 class DrugWords:
     """Finds each class, with its ingredient where that is named, in a product's name."""
 
     def __init__(self, classes: Mapping[str, DrugClass]) -> None:
-        entries: list[tuple[str, tuple[str, ...]]] = []
+        self._classes = classes
+        kinds = wording()["products"]
+        self._kinds = PhraseIndex((word, kind) for kind, words in kinds.items() for word in words)
+
+    @cached_property
+    def _drugs(self) -> PhraseIndex[tuple[str, ...]]:
+        classes, entries = self._classes, list[tuple[str, tuple[str, ...]]]()
         for name, drugs in classes.items():
             entries += [(word, (name,)) for word in drugs.words]
             for ingredient, details in drugs.ingredients.items():
                 entries += [(word, (name, ingredient)) for word in (ingredient, *details.words)]
                 entries += [(ingredient + salt, (name, ingredient)) for salt in _SALTS]
-        self._drugs = PhraseIndex(
+        return PhraseIndex(
             (form, term)
             for word, term in entries
             # A brand, which has a capital, takes no endings: Diabeta is not diabetes, nor Carace Carac.
             for form in (_forms(word) if word.islower() or classes[term[0]].declared else [word])
         )
-        kinds = wording()["products"]
-        self._kinds = PhraseIndex((word, kind) for kind, words in kinds.items() for word in words)
 
     def __call__(self, product: str) -> list[tuple[str, ...]]:
-        text = Text(product if len(product) <= LONGEST_TEXT else "")
+        text = _text(product)
         if not (mentions := self._drugs.find(text)):
             return []
         found = [mention.term for mention in Context(text, "drugs").affirmed(mentions)]
@@ -93,7 +102,7 @@ class DrugWords:
 
     def denied(self, product: str) -> set[str]:
         """The classes that it names only to deny."""
-        text = Text(product if len(product) <= LONGEST_TEXT else "")
+        text = _text(product)
         mentions = self._drugs.find(text)
         affirmed = Context(text, "drugs").affirmed(mentions)
         return {mention.term[0] for mention in mentions} - {mention.term[0] for mention in affirmed}
@@ -132,7 +141,7 @@ class ConditionWords:
         )
 
     def __call__(self, diagnosis: str) -> set[str]:
-        text = Text(diagnosis if len(diagnosis) <= LONGEST_TEXT else "")
+        text = _text(diagnosis)
         mentions, names = self._phrases.find(text), self._names.find(text)
         if not mentions and not names:
             return set()
@@ -146,7 +155,7 @@ class ConditionWords:
 
     def denied(self, diagnosis: str) -> set[str]:
         """The conditions that it names only to deny."""
-        text = Text(diagnosis if len(diagnosis) <= LONGEST_TEXT else "")
+        text = _text(diagnosis)
         mentions = [*self._phrases.find(text), *self._names.find(text)]
         affirmed = Context(text, "diagnoses").affirmed(mentions, lambda name: self._conditions[name].diabetes)
         return {mention.term for mention in mentions} - {mention.term for mention in affirmed}
