@@ -68,7 +68,8 @@ def read_records(path: Source, study: DataStudy = _NO_STUDY, study_folder: Path 
     study = with_current_paths(study, [file.name for file in files])
     if study.cohort.id_file:
         id_file = find_named_file("cohort.id_file", study.cohort.id_file, files, folders)
-        files, listed = [file for file in files if file is not id_file], read_ids(id_file)
+        files = [file for file in files if file is not id_file]
+        listed = read_ids(id_file, study.table(id_file.name).encoding)
     lists, matchers, ledger = find_lists(study, files, folders), Matchers(study.vocabulary()), Ledger()
     named = [file.name for file in files if is_table(file.name)]
     labelled = {

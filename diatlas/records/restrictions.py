@@ -1,7 +1,6 @@
 """Who meets each of the study file's restrictions of the cohort."""
 
 import csv
-import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -11,6 +10,7 @@ import pandas as pd
 from diatlas.records.cleaning.numbers import yes_or_no
 from diatlas.records.errors import InputError, nearest
 from diatlas.records.reader.cells import Column, as_text, cell_text, header_key
+from diatlas.records.reader.decoding import line_starts
 from diatlas.records.sources import Member, members
 from diatlas.records.study import Bounds, CohortSettings
 from diatlas.records.tables import DAYS_PER_YEAR
@@ -39,15 +39,11 @@ _LINE_START = 10_000
 """Characters that are searched for the id. Python's parser refuses a very long cell after it."""
 
 
-def read_ids(file: Member) -> list[str]:
+def read_ids(file: Member, encoding: str | None = None) -> list[str]:
     """The first cell of each line. A header does no harm, since no patient has it as an id."""
-    ids, is_start = [], True
-    with io.TextIOWrapper(file.open(), "utf-8-sig", errors="replace") as text:
-        while part := text.readline(_LINE_START):
-            if is_start and part.strip():
-                ids.append(next(csv.reader([part.replace(";", ",").replace("\t", ",")]), [""])[0].strip())
-            is_start = part.endswith("\n")
-    return ids
+    with file.open() as stream:
+        lines = line_starts(file.name, stream, _LINE_START, encoding)
+        return [next(csv.reader([line.replace(";", ",").replace("\t", ",")]))[0].strip() for line in lines]
 
 
 def build_restrictions(

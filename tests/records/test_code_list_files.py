@@ -22,6 +22,7 @@ def found(reading):
         "code,term\nI21,Infarction\nG45.9,TIA\n",
         '"","icd10"\n"1","I21.-"\n"2","G459"\n',
         "I21\nG45.9\n",
+        pytest.param("I21\r\nG45.9\r\n".encode("utf-16"), id="UTF-16"),
         "I21.x;Infarction\nG45.9;TIA\n",
         "coding_system\tcode\tdescription\nICD10 codes\tI21*\tInfarction\nICD-10\tG45.9\tTIA\n",
         "Codes for the protocol\n\nCode,Category\nI21-I22,a\nG45.9,b\n",

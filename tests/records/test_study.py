@@ -195,6 +195,13 @@ def test_an_id_list_among_the_data_is_not_a_table(read):
     assert reading.records.restrictions.iloc[:, 0].tolist() == [False, True, False]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_an_id_list_is_read_in_any_encoding_that_a_table_is(read, tmp_path, encoding):
+    (tmp_path / "ids.txt").write_bytes("Århus-1\r\nb".encode(encoding))
+    reading = read("cohort.id_file = 'ids.txt'", patients="patient_id,sex\na,f\nb,m\nÅrhus-1,f\n")
+    assert reading.records.restrictions.iloc[:, 0].tolist() == [False, True, True]
+
+
 def test_an_id_list_cannot_lie_outside_its_folders(read, tmp_path, tmp_path_factory):
     outside = tmp_path_factory.mktemp("outside") / "ids.txt"
     outside.write_text("a\n")

@@ -3,7 +3,6 @@
 import csv
 import re
 from functools import partial
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from diatlas.records.cleaning.date_spellings import take_apart
 from diatlas.records.devices.export import Export, Reader, sensor_rows
 from diatlas.records.devices.words import PERSON, named
 from diatlas.records.reader.cells import arrow_texts, as_text, header_key, spread
-from diatlas.records.reader.decoding import utf8_blocks
+from diatlas.records.reader.decoding import line_starts
 from diatlas.records.reader.table import Table
 from diatlas.records.sources import Member
 
@@ -49,12 +48,10 @@ def _separator(text: str) -> str | None:
 
 
 def _read_headerless(file: Member, mark: str, encoding: str | None) -> Export:
-    rows, rest = [], ""
     with file.open() as stream:
-        for block in chain(utf8_blocks("It", stream, 2**22, encoding), [b"\n"]):
-            *lines, rest = (line[:_LINE_START] for line in re.split(r"[\r\n]+", rest + block.decode()))
-            cells = (next(csv.reader([line], delimiter=mark), []) for line in lines)
-            rows += [[*map(str.strip, row[:3])] for row in cells if row[2:]]
+        lines = line_starts("It", stream, _LINE_START, encoding)
+        cells = (next(csv.reader([line], delimiter=mark)) for line in lines)
+        rows = [[*map(str.strip, row[:3])] for row in cells if row[2:]]
     entries = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1), _FIELDS[:3])
     # A spreadsheet rounds the milliseconds to a few digits, which leaves only the written time.
     entries["date"] = entries["date"].where(entries["date"].str.isdigit())

@@ -80,7 +80,9 @@ def _entries(
     stated = (settings.system and system_of(settings.system)) or ""
     columns = _code_columns(table, settings, in_data)
     if not columns:
-        yield from ((stated or ANY_SYSTEM, _code(code, file), "") for code in _without_header(table, file))
+        yield from (
+            (stated or ANY_SYSTEM, _code(code, file), "") for code in _without_header(table, file, encoding)
+        )
         return
     frame = table.read()
     if frame[SET_ASIDE].notna().any():
@@ -135,10 +137,10 @@ def _code_columns(table: Table, settings: CodeListSettings, in_data: Collection[
     return own or found
 
 
-def _without_header(table: Table, file: Member) -> list[str]:
+def _without_header(table: Table, file: Member, encoding: str | None) -> list[str]:
     """The first cell of each line, where the first line is a code too."""
     if file.suffix in (".csv", ".txt", ".tsv") and re.fullmatch(r"\S*\d\S*|\w\.{4}", table.columns[0]):
-        return list(filter(None, read_ids(file)))
+        return list(filter(None, read_ids(file, encoding)))
     raise InputError(
         f"It is not clear which column of the code list {file.name} holds the codes. "
         "In the study file, name it as the list's column."

@@ -1,7 +1,9 @@
 """Text in any encoding, as the UTF-8 that Arrow parses."""
 
 import codecs
+import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO
 
 import charset_normalizer
@@ -31,3 +33,11 @@ def utf8_blocks(file: str, stream: IO[bytes], size: int, encoding: str | None) -
                 f"{file} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'} throughout. "
                 "Save it as UTF-8, or name its encoding in the study file, as reading.encoding."
             ) from None
+
+
+def line_starts(file: str, stream: IO[bytes], length: int, encoding: str | None) -> Iterator[str]:
+    """So many characters of each line that is not blank. However long a line is, no more of it is held."""
+    rest = ""
+    for block in chain(utf8_blocks(file, stream, 2**18, encoding), [b"\n"]):
+        *lines, rest = (line[:length] for line in re.split(r"[\r\n]+", rest + block.decode()))
+        yield from filter(str.strip, lines)
