@@ -1,6 +1,7 @@
 """What a row costs to read and clean as FHIR and in Dexcom's files, beside the same rows in one long CSV.
 
-Run `python -m benchmarks.formats`. Each figure is the least CPU time of three.
+Run `python -m benchmarks.formats`. Each figure is the least CPU time of five, without the imports.
+`check` is the reading, and then the screening of each analysis, which is the same in every format.
 """
 
 import tempfile
@@ -12,11 +13,12 @@ import numpy as np
 import orjson
 import pandas as pd
 
+import diatlas
 from diatlas.records.reading import read_records
 
 PATIENTS, RESULTS = 2_000, 100
 WEARERS, READINGS = 100, 14 * 288
-REPEATS = 3
+REPEATS = 5
 _TESTS = pd.DataFrame(
     [
         ("4548-4", "Hemoglobin A1c/Hemoglobin.total in Blood", "%", 7.5),
@@ -88,9 +90,9 @@ def write_readings(csv: Path, dexcom: Path) -> int:
     return WEARERS * READINGS
 
 
-def seconds(folder: Path) -> float:
+def seconds(job: Callable[[Path], object], folder: Path) -> float:
     began = time.process_time()
-    read_records(folder)
+    job(folder)
     return time.process_time() - began
 
 
@@ -98,9 +100,17 @@ def compare(write: Callable[..., int], names: tuple[str, ...]) -> None:
     with tempfile.TemporaryDirectory() as top:
         folders = [Path(tempfile.mkdtemp(dir=top)) for _ in names]
         rows = write(*folders)
-        costs = [1e6 * min(seconds(each) for _ in range(REPEATS)) / rows for each in folders]
-    for name, cost in zip(names, costs, strict=True):
-        print(f"{name}: {cost:.1f} µs a row, {cost / costs[0]:.1f} times the long CSV")
+        # They take turns, so that a busy spell of the machine falls on them all.
+        times = [
+            [[seconds(job, each) for job in (read_records, diatlas.check)] for each in folders]
+            for _ in range(REPEATS)
+        ]
+    costs = 1e6 * np.min(times, axis=0) / rows
+    for name, cost, ratio in zip(names, costs, costs / costs[0], strict=True):
+        print(
+            f"{name}: reading {cost[0]:.1f} µs a row, {ratio[0]:.1f} times the long CSV; "
+            f"check {cost[1]:.1f} µs, {ratio[1]:.1f} times"
+        )
 
 
 if __name__ == "__main__":

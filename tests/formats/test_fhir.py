@@ -380,3 +380,18 @@ def test_a_wrong_element_never_crashes_or_harms_its_neighbours(fhir):
     ]
     reading = fhir(*(each for resource in resources for each in spoilt(resource)), hba1c(9, "2016-01-01"))
     assert ("a", 9) in cells(reading.records.measurements, "patient_id value")
+
+
+@pytest.mark.parametrize("write", [lines, bundle])
+def test_a_record_with_no_type_is_counted(read, write):
+    untyped = {name: each for name, each in hba1c().items() if name != "resourceType"}
+    reading = read({"a.json": write(*BOTH, untyped), "manifest.json": '{"output": []}'})
+    assert (
+        "FHIR resources of these types are not read: no resourceType (1)."
+        in reading.quality.overview.warnings
+    )
+
+
+def test_every_observation_may_be_invalid(fhir):
+    tables = fhir(hba1c(valueQuantity=3)).quality.tables.set_index("table")
+    assert tables.loc["measurements", ["read", "set_aside"]].tolist() == [1, 1]

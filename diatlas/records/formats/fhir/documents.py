@@ -62,6 +62,11 @@ class Document(NamedTuple):
 
 class _Envelope(Element, frozen=True):
     resource_type: str = ""
+    subject: Raw = Raw()
+
+    def kind(self) -> str:
+        """Empty for JSON that is no resource, such as an export's manifest. A record is always counted."""
+        return _type(self.resource_type) or ("no resourceType" if self.subject else "")
 
 
 class _NamedObservation(Observation, frozen=True, kw_only=True):
@@ -139,7 +144,7 @@ def _plain_type(line: bytes) -> str:
         envelope = _ENVELOPE.decode(line)
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         return ""
-    kind = _type(envelope.resource_type) if isinstance(envelope, _Envelope) else ""
+    kind = envelope.kind() if isinstance(envelope, _Envelope) else ""
     return "" if kind == "Bundle" else kind
 
 
@@ -205,7 +210,7 @@ def _gather(raw: Raw, into: Document, first: int, place: tuple[str | None, str, 
     if isinstance(envelope, list):
         for item in envelope:
             _gather(item, into, first, place)
-    elif envelope and (kind := _type(envelope.resource_type)) == "Bundle":
+    elif envelope and (kind := envelope.kind()) == "Bundle":
         _gather_bundle(raw, into, first)
     elif envelope and kind:
         into.entries.append(Entry(first + len(into.entries), kind, raw, *place))

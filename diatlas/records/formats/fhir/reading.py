@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
-from itertools import groupby
+from itertools import groupby, repeat
 from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import Any
@@ -28,13 +28,12 @@ from diatlas.records.sources import Member
 _DECODERS = {each.__name__: msgspec.json.Decoder(each) for each in TABLES}
 _EVENTS = {each.__name__ for each in TABLES if issubclass(each, r4.Event)}
 _MOST_TOGETHER = 512
-_HEAD = ("file", "set_aside", "patient_id", "date", "concept")
+_HEAD = ("file", "set_aside", "patient_id", "date")
 _COURSE = ("end_date", "days_supply", "refills", "valid_until", "stopped_by", "stopped", "ongoing")
 _COLUMNS = {
     "patients": ("file", "set_aside", "patient_id", "sex", "birth_date", "death_date", "status"),
-    "measurements": (*_HEAD, "value", "censored", "unit", "unit_2", "finding", "answer", "answer_2"),
-    "diagnoses": (*_HEAD, "end_date", "finding"),
-    "medications": (*_HEAD, *_COURSE, "quantity", "dose", "inpatient", "encounter"),
+    "diagnoses": (*_HEAD, "concept", "end_date", "finding"),
+    "medications": (*_HEAD, "concept", *_COURSE, "quantity", "dose", "inpatient", "encounter"),
 }
 
 
@@ -68,7 +67,11 @@ def read_fhir(files: Sequence[Member]) -> Iterator[RawTable]:
 
 class _Reader:
     def __init__(self) -> None:
-        self._rows = {each.__name__: RowBuffer(*_COLUMNS[kind]) for each, kind in TABLES.items() if kind}
+        self._rows = {
+            each.__name__: RowBuffer(*_COLUMNS[kind]) for each, kind in TABLES.items() if kind in _COLUMNS
+        }
+        self._rows["Observation"] = RowBuffer(*_HEAD, "value", numeric=("amount", "labels"))
+        self._results = observations.Results()
         self._unread: Counter[str] = Counter()
         self._later: list[tuple[r4.Event, _ResourceContext]] = []
         self._pages: list[BundlePage] = []
@@ -119,7 +122,10 @@ class _Reader:
             counts = ", ".join(f"{name} ({count:,})" for name, count in self._unread.most_common(12))
             warnings += (f"FHIR resources of these types are not read: {counts}.",)
         rows = {each: self._rows[each.__name__] for each, kind in TABLES.items() if kind}
-        yield from self._export.tables({each: own.frames() for each, own in rows.items() if own}, warnings)
+        frames = {each: own.frames() for each, own in rows.items() if own}
+        if r4.Observation in frames:
+            self._results.spell(frames[r4.Observation][0], self._number)
+        yield from self._export.tables(frames, warnings)
 
     def _delete(self, target: str, deletion: Deletion) -> None:
         kind, _, name = target.partition("/")
@@ -185,10 +191,11 @@ class _Reader:
         self, entries: list[Entry], file: str, source: ResourceSource, urls: dict[str, str]
     ) -> None:
         """Adds some that are on one server. They refer only to their patient, and never wait."""
-        events: list[Any] = [
-            each.resource if isinstance(each.resource, r4.Observation) else self._decode(each)
-            for each in entries
-        ]
+        events: list[Any] = [each.resource for each in entries]
+        if all(map(isinstance, events, repeat(r4.Observation))):
+            self._add_results(entries, events, file, source, urls)
+            return
+        events = [self._decode(each) for each in entries]
         first = 0
         for at in [at for at, each in enumerate(events) if isinstance(each, str)]:
             self._add_results(entries[first:at], events[first:at], file, source, urls)
@@ -204,7 +211,7 @@ class _Reader:
         source: ResourceSource,
         urls: dict[str, str],
     ) -> None:
-        parts = events
+        parts = events  # or else, where there are panels, each of these lists gets an item for each result
         if any(map(attrgetter("component"), events)):
             rows = [
                 (entry, event, part)
@@ -216,8 +223,6 @@ class _Reader:
         for subject, count in observations.subjects(events):
             patients += [subject.target("Patient", urls)] * count
             sources += [self._source_number(_source_of(subject, entries[0], source))] * count
-        concepts, results = observations.results(parts)
-        known = self._export.concepts
         self._rows["Observation"].extend(
             {
                 "number": [each.number for each in entries],
@@ -230,8 +235,7 @@ class _Reader:
                 "set_aside": observations.refusals(events),
                 "patient_id": patients,
                 "date": observations.days(events),
-                "concept": [known.get(each) or self._number(each) for each in concepts],
-                **results,
+                **self._results.columns(parts),
             }
         )
 

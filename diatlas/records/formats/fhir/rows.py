@@ -33,7 +33,10 @@ def identity(resource_id: str | int | None) -> int:
 
 
 class RowBuffer:
-    def __init__(self, *columns: str) -> None:
+    """Its columns hold text, except for those in `numeric`."""
+
+    def __init__(self, *columns: str, numeric: Sequence[str] = ()) -> None:
+        self._numeric, columns = numeric, (*columns, *numeric)
         self._blocks: dict[str, list[pa.Array]] = {name: [] for name in columns}
         self._origins: list[dict[str, Array]] = []
         self._cells: dict[str, list[Any]] = {name: [] for name in (*Origin._fields, *columns)}
@@ -64,10 +67,10 @@ class RowBuffer:
         blocks, self._origins = self._origins, []
         fields = {name: np.concatenate([each.pop(name) for each in blocks]) for name in list(blocks[0])}
         origins = pd.DataFrame(index=fields.pop("row"), data=fields, copy=False)
-        columns = {
-            name: as_text(pa.chunked_array(self._blocks.pop(name)).to_pandas()).array
-            for name in list(self._blocks)
-        }
+        columns = {}
+        for name in list(self._blocks):
+            column = pa.chunked_array(self._blocks.pop(name)).to_pandas()
+            columns[name] = column.to_numpy() if name in self._numeric else as_text(column).array
         return pd.DataFrame(columns, origins.index, copy=False), origins
 
     def _take_single(self) -> None:
@@ -83,18 +86,25 @@ class RowBuffer:
         self._origins.append(
             {
                 "row": np.fromiter(cells["number"], np.int64),
-                "identity": np.fromiter(map(identity, cells["id"]), np.int64),
+                "identity": _identities(cells["id"]),
                 "source": np.fromiter(cells["source"], np.int32),
                 **_versions(cells["last_updated"], cells["version_id"], cells["in_bundle"]),
             }
         )
         for name, blocks in self._blocks.items():
-            own = _once(cells[name])
-            blocks.append(encoded(own) if len(own) > 1 else _repeated(own[0], len(cells[name])))
+            blocks.append(
+                pa.array(cells[name], pa.float64()) if name in self._numeric else _texts(cells[name])
+            )
 
 
-def _repeated(cell: str | None, rows: int) -> pa.Array:
-    return encoded([cell]).take(np.zeros(rows, np.int32))
+def _identities(ids: list[str | int | None]) -> Array:
+    """Nearly always they are all text, whose `identity` is its hash."""
+    return np.fromiter(map(hash if set(map(type, ids)) == {str} else identity, ids), np.int64)
+
+
+def _texts(cells: list[str | None]) -> pa.Array:
+    own = _once(cells)
+    return encoded(own) if own is cells else encoded(own).take(np.zeros(len(cells), np.int32))
 
 
 def _once(cells: list[Any]) -> list[Any]:
@@ -105,7 +115,8 @@ def _once(cells: list[Any]) -> list[Any]:
 def _versions(updated: list[str | None], numbers: list[Any], in_bundle: list[Version]) -> dict[str, Array]:
     """`Meta.version`, for many resources at once."""
     given = np.array(_once(in_bundle), float).T
-    own = timestamps(updated), np.array([version_number(each) for each in _once(numbers)], float), np.nan
+    number = np.array([version_number(each) for each in _once(numbers)], float)
+    own = timestamps(updated), number, np.array(np.nan)
     return {
         field: np.broadcast_to(np.where(np.nan_to_num(first), first, second), len(updated))
         for field, first, second in zip(Version._fields, own, given, strict=True)
