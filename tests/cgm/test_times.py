@@ -182,6 +182,7 @@ def test_the_study_file_decides_what_99_means(tmp_path, says, glucose, kept):
         ("%m/%d/%Y", "%I:%M %p"),
         ("%Y-%m-%d 00:00:00", "%H:%M"),
         ("%d.%m.%Y", "1899-12-30 %X"),
+        ("%Y-%m-%d", "1960-01-01T%X"),  # as Stata keeps a time of day
     ],
 )
 def test_a_date_and_a_time_in_two_columns_are_joined(tmp_path, date, clock, ids):

@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from diatlas.records.reader.cells import Array
 from diatlas.records.tables import NO_DATE
 
+SPREADSHEET_1990 = 32_874
+"""The days that a spreadsheet has counted by 1990. SAS and R count any recent day with a smaller number."""
 _ORDERS = {"day_first": (2, 1, 0), "month_first": (2, 0, 1), "year_first": (0, 1, 2)}
 """Where the year, the month and the day stand."""
 _MONTHS = (
@@ -33,7 +35,8 @@ _DAY, _YEAR, _FULL_YEAR = (
     r"(?P<a>\d{4}|\d\d)",
     r"(?P<a>(?:1[89]|2[0-2])\d\d)",
 )
-_ISO_TIME = r"^\d{4}-\d\d-\d\d[t ]\d\d:\d\d:\d\d$"
+_ISO_TIME = b"0000-00-00 00:00:00"
+_SHAPE = bytes.maketrans(b"123456789t", b"000000000 ")
 _SPELLINGS = (
     r"^(?P<a>\d{1,4})(?P<mark>[-/. ]) ?(?P<b>\d\d?)[-/. ] ?(?P<c>\d{4}|\d\d?)\.?" + _CLOCK,
     "^" + _FULL_YEAR + r"(?P<b>\d\d)(?P<c>\d\d)" + _PACKED_CLOCK,
@@ -76,6 +79,11 @@ class SpeltDates:
             & (self.seconds >= 0)
         )
         return np.where(sound, days.astype("datetime64[s]") + self.seconds, NO_DATE)
+
+    def likely_dates(self) -> Array:
+        """The whole dates, in the order that fits most. Day and month may yet be the wrong way round."""
+        dates = min(map(self.dates, ("day_first", "month_first")), key=lambda each: np.isnat(each).sum())
+        return np.where(self.parts[2] < 0, NO_DATE, dates)
 
     def short_years(self, order: str) -> Array:
         year = np.where(self.unordered, self.parts[_ORDERS[order][0]], self.parts[0])
@@ -140,12 +148,14 @@ def _take_iso_times(texts: pa.Array, into: SpeltDates) -> Array:
 
     Most sensors write this, and every reading has its own. Extracting by a pattern takes ten times as long.
     """
-    fits = np.asarray(pc.match_substring_regex(texts, _ISO_TIME).fill_null(False))
+    fits = np.array(pc.equal(pc.binary_length(texts), 19).fill_null(False))
     if fits.any():
-        packed = texts.filter(fits).cast(pa.binary(19)).buffers()[1]
-        digits = np.frombuffer(packed, np.uint8, 19 * fits.sum()).reshape(-1, 19).T.astype(
-            np.int32, "C"
-        ) - ord("0")
+        packed = texts.filter(fits).cast(pa.binary(19)).buffers()[1].to_pybytes()[: 19 * fits.sum()]
+        letters = np.frombuffer(packed, np.uint8).reshape(-1, 19)
+        if (shapes := packed.translate(_SHAPE)) != _ISO_TIME * len(letters):
+            fits[fits.copy()] = shaped = np.frombuffer(shapes, "S19") == _ISO_TIME
+            letters = letters[shaped]
+        digits = letters.T.astype(np.int32, "C") - ord("0")
         century, year, month, day, hour, minute, second = (
             10 * digits[at] + digits[at + 1] for at in (0, 2, 5, 8, 11, 14, 17)
         )

@@ -5,7 +5,7 @@ from datetime import date
 
 import numpy as np
 
-from diatlas.records.cleaning.date_spellings import SpeltDates, take_apart
+from diatlas.records.cleaning.date_spellings import SPREADSHEET_1990, SpeltDates, take_apart
 from diatlas.records.cleaning.ledger import Rows
 from diatlas.records.cleaning.numbers import is_filled, read_plain_numbers
 from diatlas.records.cleaning.placeholders import placeholder_dates, without_placeholders
@@ -146,8 +146,7 @@ class Calendar:
     def _evident_epoch(self, columns: Sequence[tuple[Rows, str]]) -> str:
         counts = [(rows, name, self._parts(rows[name]).count) for rows, name in columns]
         counts = [(rows, name, count) for rows, name, count in counts if np.nan_to_num(count).any()]
-        # From 1990 in a spreadsheet. Counted from 1960 or 1970, the same numbers would lie beyond 2050.
-        if counts and not any(np.nanmedian(count) >= 32874 for _, _, count in counts):
+        if counts and not any(np.nanmedian(count) >= SPREADSHEET_1990 for _, _, count in counts):
             rows, name, count = counts[0]
             text = "The dates are numbers. From when do they count days?"
             choices = {

@@ -7,7 +7,7 @@ import pandas as pd
 
 from diatlas.records.cleaning.codes import look_up
 from diatlas.records.cleaning.dates import Calendar
-from diatlas.records.cleaning.ledger import Rows
+from diatlas.records.cleaning.ledger import Columns, Rows
 from diatlas.records.reader.cells import Array, Column, categorical, codes_of, recode, spread, texts_of
 from diatlas.records.vocabulary.codes import SHAPES, system_of
 from diatlas.records.vocabulary.matching import ConditionMatcher
@@ -17,14 +17,13 @@ _V_CODE = re.compile(r"V\d\d(\.?\d{1,2})?")
 _READ_CODE = re.compile(r"[A-Z](?=.{4}$)\w*\.+|[A-Z]\d\d[A-WYZ][\w.](\d\d)?")
 
 
-def read_diagnoses(rows: Rows, calendar: Calendar, patient: Array, matcher: ConditionMatcher) -> pd.DataFrame:
+def read_diagnoses(rows: Rows, calendar: Calendar, patient: Array, matcher: ConditionMatcher) -> Columns:
     coded = look_up(rows, "code", matcher, _systems(rows, patient, matcher))
-    columns = {
+    return {
         "code": coded.text(coded.codes),
         "system": coded.text(coded.systems),
         "end_date": calendar.read_optional(rows, "end_date"),
     }
-    return pd.DataFrame(columns, copy=False)
 
 
 def _systems(rows: Rows, patient: Array, matcher: ConditionMatcher) -> Column:

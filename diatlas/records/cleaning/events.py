@@ -18,7 +18,7 @@ MOST_SORTED_SLOWLY = 100_000
 
 
 def join_events(
-    parts: Sequence[tuple[Rows, pd.DataFrame]],
+    parts: list[tuple[Rows, pd.DataFrame]],
     patients: pd.DataFrame,
     when: str,
     keys: Sequence[str],
@@ -27,20 +27,17 @@ def join_events(
     """Sorts by patient, `when`, `keys` and then `ties`. Rows that are alike in all of them are one event.
 
     Args:
-        parts: each table, with a frame that has a row for each of its raw rows. The frames are used up.
+        parts: each table, with a frame that has a row for each of its raw rows. The list is emptied.
     """
-    for rows, frame in parts if len(patients) else ():
-        _within_life(rows, when, frame, patients)
-    events = concat([frame for _, frame in parts])
-    for _, frame in parts if len(parts) > 1 else ():
-        for name in list(frame.columns):
-            del frame[name]
+    _within_life(parts, when, patients)
+    tables, events = [rows for rows, _ in parts], concat([frame for _, frame in parts])
+    parts.clear()  # or every event would be held twice
     for name in (
         events.select_dtypes("category").columns.intersection([*keys, *ties]).difference(["variable"])
     ):
         events[name] = events[name].cat.reorder_categories(events[name].cat.categories.sort_values())
 
-    kept = np.concatenate([rows.kept for rows, _ in parts])
+    kept = np.concatenate([rows.kept for rows in tables])
     order, tied = sort_order([events[name] for name in ("patient_id", when, *keys)], kept)
     in_tie = np.flatnonzero(tied | np.append(tied[1:], False))
     values = [_sortable(events[name].iloc[order[in_tie]]) for name in ties]
@@ -50,25 +47,26 @@ def join_events(
     for value in values:
         own, before = value[within][1:], value[within][:-1]
         again[1:] &= (own == before) | (pd.isna(own) & pd.isna(before))
-    _set_aside_repeats(parts, order[in_tie[again]], when, "the same as another row")
+    _set_aside_repeats(tables, order[in_tie[again]], when, "the same as another row")
     once = np.ones(len(order), bool)
     once[in_tie[again]] = False
     if "converted" in events:
         in_tie = in_tie[~again]
         echoes = in_tie[_in_both_units(events.iloc[order[in_tie]], tied[in_tie])]
-        _set_aside_repeats(parts, order[echoes], "value", "the same result as another row, in another unit")
+        _set_aside_repeats(tables, order[echoes], "value", "the same result as another row, in another unit")
         once[echoes] = False
         del events["converted"]
     order = order[once]
     return pd.DataFrame(take_columns(events, order), copy=False)
 
 
-def _within_life(rows: Rows, when: str, frame: pd.DataFrame, patients: pd.DataFrame) -> None:
+def _within_life(parts: Sequence[tuple[Rows, pd.DataFrame]], when: str, patients: pd.DataFrame) -> None:
     # A birth is often known only to the year.
     born, died = patients["birth_date"].to_numpy() - 366 * DAY, patients["death_date"].to_numpy() + DAY
-    events = frame[when].to_numpy(), frame["patient_id"].to_numpy()
-    rows.set_aside(rowwise(lambda d, p: d >= died.take(p), *events), when, "after the patient's death")
-    rows.set_aside(rowwise(lambda d, p: d < born.take(p), *events), when, "before the patient's birth")
+    for rows, frame in parts if len(patients) else ():
+        events = frame[when].to_numpy(), frame["patient_id"].to_numpy()
+        rows.set_aside(rowwise(lambda d, p: d >= died.take(p), *events), when, "after the patient's death")
+        rows.set_aside(rowwise(lambda d, p: d < born.take(p), *events), when, "before the patient's birth")
 
 
 def take_columns(frame: pd.DataFrame, positions: Array) -> dict[str, Any]:
@@ -143,11 +141,9 @@ def _in_both_units(events: pd.DataFrame, tied: Array) -> Array:
     return np.asarray(converted & (np.append(alike, False) | np.append(False, alike))[: len(value)])
 
 
-def _set_aside_repeats(
-    parts: Sequence[tuple[Rows, pd.DataFrame]], positions: Array, name: str, reason: str
-) -> None:
+def _set_aside_repeats(tables: Sequence[Rows], positions: Array, name: str, reason: str) -> None:
     positions, first = np.sort(positions), 0
-    for rows, _ in parts:
+    for rows in tables:
         low, high = np.searchsorted(positions, [first, first + len(rows)])
         rows.set_aside(positions[low:high] - first, name, reason, Cause.NOT_NEEDED)
         first += len(rows)

@@ -9,10 +9,11 @@ import pyarrow.compute as pc
 
 from diatlas.records.cleaning.ledger import Rows, used
 from diatlas.records.raw import Cause
-from diatlas.records.reader.cells import Array, arrow_texts, recode, spread
+from diatlas.records.reader.cells import Array, arrow_texts, codes_of, recode, spread
 
 NOTHING = ["NA", "N/A", "n/a", "#N/A", "NULL", "NaN", "\\N"]
 """How programs write a missing cell, in columns where any other text may be meant."""
+_TOTAL = r"(?i)^((grand |sub)?totals?:?|sum:?|```.*|-+)$"
 
 
 def register(tables: Sequence[Rows]) -> pd.Index:
@@ -24,9 +25,10 @@ def register(tables: Sequence[Rows]) -> pd.Index:
         without_decimals(rows)
         column = rows["patient_id"]
         texts = column.cat.categories
-        rows.set_aside(column.isna().to_numpy(), "patient_id", "no patient id")
-        furniture = texts.str.fullmatch(r"(?i)(grand |sub)?totals?:?|sum:?|```.*|-+") | (
-            texts == rows.header("patient_id")
+        rows.set_aside(codes_of(column) < 0, "patient_id", "no patient id")
+        spelt = arrow_texts(column)
+        furniture = np.asarray(
+            pc.or_(pc.match_substring_regex(spelt, _TOTAL), pc.equal(spelt, rows.header("patient_id")))
         )
         if furniture.any():
             rows.set_aside(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -24,6 +25,8 @@ from diatlas.records.reader.table import TOO_MANY_CELLS
 from diatlas.records.study import TableSettings
 
 Outcome = Literal["set aside", "converted", "noted"]
+Columns = dict[str, Any]
+"""A tidy table's columns by name, each with a cell for every raw row, kept or not."""
 EXAMPLES = 5
 
 
@@ -109,13 +112,17 @@ class Rows:
     def __getitem__(self, name: str) -> Column:
         """A column as text. One that the table lacks is all missing."""
         if name not in self._columns:
-            given = as_text(self.raw.rows[name]) if self.has(name) else constant(None, self.raw.rows.index)
+            given = as_text(self.raw.rows[name]) if self.has(name) else self._missing
             self._columns[name] = column = replaced(given, self.header(name), self.settings)
             if column is not given:
                 before = spread(column.cat.categories.get_indexer(given.cat.categories), given, -1)
                 changed = (before != codes_of(column)) | (column.isna() != given.isna()).to_numpy()
                 self.convert(changed, name, "replaced as the study file says")
         return self._columns[name]
+
+    @cached_property
+    def _missing(self) -> Column:
+        return constant(None, self.raw.rows.index)
 
     def __setitem__(self, name: str, column: Column) -> None:
         self._columns[name] = column

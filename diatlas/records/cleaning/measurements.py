@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from diatlas.records.cleaning.codes import Coded, list_unrecognised, look_up
-from diatlas.records.cleaning.ledger import Rows
+from diatlas.records.cleaning.ledger import Columns, Rows
 from diatlas.records.cleaning.levels import read_levels
 from diatlas.records.cleaning.look_alikes import find_look_alikes
 from diatlas.records.cleaning.numbers import Numbers, is_filled, read_censoring, read_numbers, yes_or_no
@@ -33,8 +33,8 @@ from diatlas.records.vocabulary.terms import Variable, Vocabulary
 
 def read_measurements(
     rows: Rows, vocabulary: Vocabulary, matcher: VariableMatcher
-) -> tuple[pd.DataFrame, Rows | None]:
-    """A row for each raw one, kept or not; and the diastolic halves of cells such as `110/70`, still raw."""
+) -> tuple[Columns, Rows | None]:
+    """The columns; and the diastolic halves of cells such as `110/70`, still raw."""
     names = list(vocabulary.variables)
     coded = look_up(rows, "variable", matcher)
     variable = coded.per_row(
@@ -78,9 +78,7 @@ def read_measurements(
     censored = read_censoring(rows, numbers)
     rows.convert(numbers.censored != 0, "value", "a limit; kept, and flagged as censored")
     columns = {"variable": categorical(variable, names), "value": value, "censored": censored}
-    return pd.DataFrame(
-        columns | {"code": coded.text(coded.codes), "converted": rows.converted_units}, copy=False
-    ), diastolic
+    return columns | {"code": coded.text(coded.codes), "converted": rows.converted_units}, diastolic
 
 
 def _answered(rows: Rows, titres: Array) -> Array:

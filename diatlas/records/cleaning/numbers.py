@@ -65,6 +65,7 @@ _MISSING = {
     "___",
     *languages()["answers"]["unknown"].split(),
 }
+_MISSING_TEXTS = pa.array(_MISSING)
 _SIGNS = {"<": -1, "<=": -1, "≤": -1, "-1": -1, ">": 1, ">=": 1, "≥": 1}
 _FLAGS = {"", "*", "!", "h", "l", "hh", "ll", "(h)", "(l)", "high", "low"}
 """What a laboratory prints after an abnormal result."""
@@ -197,9 +198,7 @@ def yes_or_no(column: Column) -> Array:
 
 def is_filled(column: Column) -> Array:
     """Neither blank nor one of the usual ways to write "missing"."""
-    return spread(
-        ~np.asarray(pc.is_in(pc.utf8_lower(arrow_texts(column)), pa.array(_MISSING))), column, False
-    )
+    return spread(~np.asarray(pc.is_in(pc.utf8_lower(arrow_texts(column)), _MISSING_TEXTS)), column, False)
 
 
 def _normal(text: str) -> str:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from diatlas.records.cleaning.ledger import Rows
+from diatlas.records.cleaning.ledger import Columns, Rows
 from diatlas.records.cleaning.numbers import is_filled, read_censoring, read_numbers, yes_or_no
 from diatlas.records.cleaning.placeholders import PLACEHOLDER
 from diatlas.records.cleaning.sensor_times import SensorTimes
@@ -29,9 +29,7 @@ _LEAST_JUMP, _FASTEST_CHANGE = 50, 5
 """In mg/dL, and mg/dL a minute. Sensors' steepest trend arrows start at 2 or 3."""
 
 
-def read_sensor_glucose(
-    rows: Rows, vocabulary: Vocabulary, patient: Array, times: SensorTimes
-) -> pd.DataFrame:
+def read_sensor_glucose(rows: Rows, vocabulary: Vocabulary, patient: Array, times: SensorTimes) -> Columns:
     variable = vocabulary.variables["glucose"].model_copy(
         update={"label": "Sensor glucose", "plausible": PLAUSIBLE}
     )
@@ -78,7 +76,7 @@ def read_sensor_glucose(
         Cause.PLACEHOLDER,
     )
     order = order[rows.kept[order]]
-    columns = {
+    return {
         "glucose": value,
         "recording": rows["recording"].array,
         "censored": np.where(beyond != 0, beyond, read_censoring(rows, numbers)),
@@ -86,7 +84,6 @@ def read_sensor_glucose(
         "molar": rows.converted_units,
         "utc_offset": categorical(offsets, pd.Index(distinct)),
     }
-    return pd.DataFrame(columns, copy=False)
 
 
 def _header_unit(rows: Rows, values: Array) -> str | None:

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from diatlas.records.cleaning.date_spellings import take_apart
+from diatlas.records.cleaning.date_spellings import SPREADSHEET_1990, take_apart
 from diatlas.records.cleaning.ids import NOTHING
 from diatlas.records.errors import InputError
 from diatlas.records.raw import RawTable
@@ -16,9 +16,9 @@ from diatlas.records.reader.cells import Column, arrow_texts, as_text, categoric
 from diatlas.records.reader.shortening import EXACT
 
 FEWEST_IN_SERIES = 6
-_BARE_CLOCK = r"^(\d\d?[:.]\d\d([:.]\d\d[.,\d]*)?( ?[A-Za-z+-].*)?)?$"
-_NO_DAY = r"^(1899-12-3[01]|1900-01-01)[ T]?"
-"""The day that a spreadsheet or a database gives to a time without one."""
+BARE_CLOCK = r"\d\d?[:.]\d\d([:.]\d\d[.,\d]*)?( ?[A-Za-z+-].*)?"
+NO_DAY = r"(1899-12-3[01]|(1900|1904|1960)-01-01|1582-10-14)[ T]?"
+"""The day that a spreadsheet, a database, Stata, SAS or SPSS gives to a time without one."""
 _UNIX_TIME = r"^(1\d{9}(\d{3}){0,3}|[2-9]\d{9}(\d{3})?)([.,]\d+)?$"
 """Seconds since 1970, or thousandths of them or finer. As `yyyymmddhhmm` has 12 or 14 digits, it is none."""
 
@@ -32,7 +32,8 @@ def completed(raw: RawTable) -> RawTable:
     rows, warnings = raw.rows, raw.warnings
     if "time" not in rows or "patient_id" not in rows:
         return raw
-    time, ids = as_text(rows["time"]), as_text(rows["patient_id"])
+    given = rows["time"], rows["patient_id"]
+    time, ids = map(as_text, given)
     if "reading_date" in rows:
         time = with_date(as_text(rows["reading_date"]), time)
     time = unix_times_spelt(time)
@@ -45,13 +46,15 @@ def completed(raw: RawTable) -> RawTable:
             "series has an id of its own, so these are not patients' ids. Put the patient's id in this "
             "column, or keep only the time and the glucose."
         )
+    if time is given[0] and ids is given[1]:
+        return raw
     return replace(raw, rows=rows.assign(time=time, patient_id=ids), warnings=warnings)
 
 
 def with_date(date: Column, time: Column) -> Column:
     """Each time that is only a clock time, joined to its row's date."""
-    clocks = pc.replace_substring_regex(arrow_texts(time), _NO_DAY, "")
-    bare = pc.match_substring_regex(clocks, _BARE_CLOCK)
+    clocks = pc.replace_substring_regex(arrow_texts(time), f"^{NO_DAY}", "")
+    bare = pc.match_substring_regex(clocks, f"^({BARE_CLOCK})?$")
     if not pc.any(bare).as_py():
         return time
     # A workbook gives a day as its midnight, or as a count of days.
@@ -109,9 +112,9 @@ def carried_down(ids: Column, time: Column) -> Column | None:
 
 
 def _spreadsheet_day(text: str) -> str:
-    """Counts from 1990 to 2036 as dates. SAS and R count such days with smaller numbers."""
+    """Counts from 1990 to 2036 as dates."""
     counted = re.fullmatch(r"(\d{5})(\.0+)?", text)
-    is_day = counted and 32_874 <= int(counted[1]) < 50_000
+    is_day = counted and SPREADSHEET_1990 <= int(counted[1]) < 50_000
     return str(np.datetime64("1899-12-30") + int(text[:5])) if is_day else text
 
 

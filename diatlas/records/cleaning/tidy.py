@@ -73,9 +73,11 @@ def clean(
     described = [rows for rows in sources if rows.raw.kind == "patients"]
     patients = read_patients(described, calendars, ids, partial(_record, parts, len(ids)))
 
-    tables = {"patients": patients}
+    tables, accounts = {"patients": patients}, [*described, *(rows for rows, _ in parts)]
+    by_kind = {kind: [part for part in parts if part[0].raw.kind == kind] for kind in _IDENTITY}
+    del parts  # so that each frame is freed once it is joined
     for kind, identity in _IDENTITY.items():
-        events = join_events([part for part in parts if part[0].raw.kind == kind], patients, *identity)
+        events = join_events(by_kind[kind], patients, *identity)
         tables[kind] = events.assign(patient_id=categorical(events["patient_id"].to_numpy(), ids))
     conditions = {"condition": list(vocabulary.conditions)}
     tables["diagnoses"] = _with_terms(
@@ -83,7 +85,7 @@ def clean(
     )
     drugs = {"drug_class": list(vocabulary.drug_classes), "ingredient": None}
     tables["medications"] = _with_terms(tables["medications"], matchers.drugs, drugs)
-    return tables, [rows for rows in (*described, *(rows for rows, _ in parts)) if rows.raw.file]
+    return tables, [rows for rows in accounts if rows.raw.file]
 
 
 def _read_events(
@@ -102,14 +104,14 @@ def _read_events(
     more = None
     match rows.raw.kind:
         case "measurements":
-            frame, more = read_measurements(rows, matchers.vocabulary, matchers.variable)
+            columns, more = read_measurements(rows, matchers.vocabulary, matchers.variable)
         case "diagnoses":
-            frame = read_diagnoses(rows, calendar, patient, matchers.conditions)
+            columns = read_diagnoses(rows, calendar, patient, matchers.conditions)
         case "medications":
-            frame = read_medications(rows, calendar, date, matchers.drugs)
+            columns = read_medications(rows, calendar, date, matchers.drugs)
         case _:
-            frame = read_sensor_glucose(rows, matchers.vocabulary, patient, times)
-    frame = pd.DataFrame({"patient_id": patient, when: date, **dict(frame.items())}, copy=False)
+            columns = read_sensor_glucose(rows, matchers.vocabulary, patient, times)
+    frame = pd.DataFrame({"patient_id": patient, when: date, **columns}, copy=False)
     further = further_events(rows, frame, matchers) if rows.raw.kind in ("diagnoses", "medications") else []
     return [(rows, frame), *further, *(_read_events(more, ids, calendar, matchers) if more else [])]
 

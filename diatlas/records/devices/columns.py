@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from diatlas.records.cleaning.numbers import bare_numbers
-from diatlas.records.cleaning.sensor_columns import with_date
+from diatlas.records.cleaning.sensor_columns import BARE_CLOCK, NO_DAY, with_date
 from diatlas.records.devices import words
 from diatlas.records.devices.apps import App
 from diatlas.records.devices.export import says
@@ -19,10 +19,7 @@ from diatlas.records.reader.table import Table
 
 MOST_COLUMNS = 100
 """Of those with no telling header, so many are looked at."""
-_CLOCK, _BARE_CLOCK = (
-    r".*\d[:.]\d\d.*",
-    r"(1899-12-3[01] |1900-01-01 )?\d\d?[:.]\d\d([:.]\d\d[.,\d]*)?( ?[a-z+-].*)?",
-)
+_CLOCK = r".*\d[:.]\d\d.*"
 _TIMES_JUDGED = 200
 
 
@@ -171,7 +168,7 @@ def _time_columns(
     for time in sorted(times, key=rank):
         if not named([time], words.TIME) and len(times) > 1 and not mostly(says(some[time], _CLOCK)):
             continue
-        if mostly(says(some[time], _BARE_CLOCK)):
+        if mostly(says(some[time], f"({NO_DAY})?{BARE_CLOCK}")):
             days = (h for h in sorted(dates, key=rank) if h != time and texts_of(some[h]))
             date = next(
                 (h for h in days if mostly(~np.isnan(minutes_of(with_date(some[h], some[time]))))), None

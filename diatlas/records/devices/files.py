@@ -49,7 +49,7 @@ def read_devices(
         elif export.device == ANY_TABLE and rows["patient_id"].nunique() > 1:
             code = file.table  # a cohort's table is named after nobody
         if "patient_id" not in rows:
-            rows = rows.assign(patient_id=constant(owner, rows.index))
+            rows["patient_id"] = constant(owner, rows.index).array
             owners.add(owner)
         order = study.table(file.table).date_order or export.date_order
         raws.append(RawTable("cgm", code, rows, export.headers, date_order=order))

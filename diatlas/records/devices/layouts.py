@@ -8,12 +8,10 @@ import numpy as np
 import pandas as pd
 
 from diatlas.records.cleaning.numbers import is_filled, yes_or_no
-from diatlas.records.cleaning.sensor_columns import (
-    with_date,
-)
+from diatlas.records.cleaning.sensor_columns import with_date
 from diatlas.records.devices.export import Export, Reader, has_carbohydrate, says, sensor_rows
 from diatlas.records.plain.synonyms import candidates
-from diatlas.records.reader.cells import Array, first_of, header_key, only, recode, texts_of
+from diatlas.records.reader.cells import Array, codes_of, first_of, header_key, only, recode, spread, texts_of
 from diatlas.records.reader.table import SET_ASIDE, Table
 
 SHANGHAI = "Shanghai workbooks"
@@ -44,11 +42,12 @@ class _Header:
 
 
 def _rows(cells: pd.DataFrame, is_reading: Array, is_meal: Array, others: str) -> pd.DataFrame:
-    sound = cells[SET_ASIDE].isna().to_numpy()
+    sound = codes_of(cells[SET_ASIDE]) < 0
     rows = sensor_rows(
         cells["time"], cells["glucose"], is_reading & sound, is_meal & sound, _NOT_A_READING + others
     )
-    rows[SET_ASIDE] = first_of(cells[SET_ASIDE], rows[SET_ASIDE])
+    if not sound.all():
+        rows[SET_ASIDE] = first_of(cells[SET_ASIDE], rows[SET_ASIDE])
     # Several people's exports may have been stacked under a column of ids. Abbott's own ID numbers the rows.
     if not texts_of(cells["patient_id"]):
         return rows
@@ -66,13 +65,10 @@ def _dexcom(header: _Header) -> Reader | None:
         event = header.find("eventtype|ereignisart|tipodeevento|typedevenement", time + 1)
         carbs = header.find("(carb|kohlenhydrat).*", glucose + 2)
         cells, headers = header.read(time=time, glucose=glucose, event=event, carbs=carbs)
-        is_meal = has_carbohydrate(cells["carbs"]) & cells["time"].notna().to_numpy()
-        rows = _rows(
-            cells,
-            (recode(cells["event"], header_key) == "egv").to_numpy(),
-            is_meal,
-            "details, an alert, a calibration or a dose",
-        )
+        events = cells["event"]
+        is_reading = spread([header_key(text) == "egv" for text in texts_of(events)], events, False)
+        is_meal = has_carbohydrate(cells["carbs"]) & (codes_of(cells["time"]) >= 0)
+        rows = _rows(cells, is_reading, is_meal, "details, an alert, a calibration or a dose")
         return Export("Dexcom Clarity", rows, headers)
 
     return read

@@ -3,23 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from diatlas.records.cleaning.date_spellings import take_apart
+from diatlas.records.cleaning.date_spellings import SPREADSHEET_1990, take_apart
 from diatlas.records.cleaning.sensor_columns import FEWEST_IN_SERIES, unix_times_spelt
 from diatlas.records.reader.cells import Array, Column, arrow_texts, codes_of, spread
 
 _LONGEST_STEP = 20
 """In minutes. Sensors read every 1 to 15."""
-_SPREADSHEET_DAYS = (32_874, 60_000)
+_SPREADSHEET_DAYS = (SPREADSHEET_1990, 60_000)
 
 
 def minutes_of(time: Column) -> Array:
     """Each time as a count of minutes, or NaN. An open order of day and month leaves a day's steps alone."""
     time = unix_times_spelt(time)
     spelt = take_apart(arrow_texts(time))
-    dates = min(
-        (spelt.dates(order) for order in ("day_first", "month_first")), key=lambda d: np.isnat(d).sum()
-    )
-    minutes = np.where(np.isnat(dates) | (spelt.parts[2] < 0), np.nan, dates.view(np.int64) / 60)
+    dates = spelt.likely_dates()
+    minutes = np.where(np.isnat(dates), np.nan, dates.view(np.int64) / 60)
     counted = (spelt.count >= _SPREADSHEET_DAYS[0]) & (spelt.count < _SPREADSHEET_DAYS[1])
     return spread(np.where(counted, spelt.count * 1440, minutes), time, np.nan, float)
 

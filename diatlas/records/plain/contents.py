@@ -48,9 +48,7 @@ class Contents:
     def days(self) -> Array:
         """Each row's date, where it is a whole one. Its day and month may be the wrong way round."""
         spelt = take_apart(pa.array(texts_of(self._column), pa.string()))
-        orders = (spelt.dates(order) for order in ("day_first", "month_first"))
-        dates = min(orders, key=lambda each: np.count_nonzero(np.isnat(each)))
-        return spread(np.where(spelt.parts[2] < 0, np.datetime64("NaT"), dates), self._column, "NaT", "M8[s]")
+        return spread(spelt.likely_dates(), self._column, "NaT", "M8[s]")
 
     @cached_property
     def dates(self) -> bool:

@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 else:
     Column = pd.Series  # not generic at run time
 
-_PLAIN = np.array([bytes([code]).isalnum() for code in range(256)])
 _PADDING = " \t\r\n\0\xa0\u202f\u2009\u200b\u3000\ufeff"
 
 
@@ -145,7 +144,9 @@ def cell_text(cell: object) -> str | None:
 
 
 def _whole(values: pa.Array | pa.ChunkedArray) -> pa.Array:
-    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+    if not isinstance(values, pa.ChunkedArray):
+        return values
+    return values.chunk(0) if values.num_chunks == 1 else values.combine_chunks()
 
 
 def _categorical(codes: Array, values: pa.Array) -> pd.Categorical:
@@ -186,10 +187,10 @@ def _has_plain_ends(texts: pa.Array) -> bool:
         return not len(texts)
     _, offsets, data = texts.buffers()
     ends = np.frombuffer(offsets, np.int32, len(texts) + 1, 4 * texts.offset)
-    if not np.diff(ends).all():
+    if (ends[1:] == ends[:-1]).any():
         return False
-    letters = np.frombuffer(data, np.uint8)
-    return bool(_PLAIN[letters[ends[:-1]]].all() and _PLAIN[letters[ends[1:] - 1]].all())
+    outer = np.frombuffer(data, np.uint8).take(np.concatenate([ends[:-1], ends[1:] - 1]))
+    return bool(outer.tobytes().isalnum())
 
 
 def as_strings(values: pa.Array) -> pa.Array:

@@ -34,8 +34,10 @@ class DelimitedTable(Table):
     def __init__(self, file: str, open_file: Opener, encoding: str | None) -> None:
         self.file, self.columns, self._open, self._encoding = file, (), open_file, encoding
         lines = _head(file, open_file, encoding)
-        self._separator = max(_SEPARATORS, key=lambda each: _regularity(_split(lines, each)))
-        rows = _split(lines, self._separator)
+        text = "".join(lines)
+        splits = {each: _split(lines, each) for each in _SEPARATORS if each == "," or each in text}
+        self._separator = max(splits, key=lambda each: _regularity(splits[each]))
+        rows = splits[self._separator]
         if any(cell.strip() for _, row in rows for cell in row):
             position = find_header([row for _, row in rows])
             last_line, header = rows[position]
