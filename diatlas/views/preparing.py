@@ -11,6 +11,7 @@ from diatlas.views.latest.records import (
     results_of,
     tested_variables,
 )
+from diatlas.views.outcomes.tables import hazard_ratios
 from diatlas.views.patient.loading import directory_of, matcher_of, refills_of
 from diatlas.views.trajectories.latent.space import PROJECTIONS
 from diatlas.views.trajectories.pathways import pathways_of
@@ -43,6 +44,8 @@ def derived_parts(view: View) -> Iterator[object]:
 def _of_trajectories(view: View) -> Iterator[object]:
     population, matcher = population_of(view), matcher_of(view)
     yield population.follow_up, population.clinical, population.risks, pathways_of(view)
+    for outcome in population.follow_up.tables:
+        yield hazard_ratios(population.clusters(), population.follow_up, outcome)
     for projection in PROJECTIONS:
         yield population.axes(projection), population.space.fifths(projection)
     for measure in population.with_role("measurement", "condition", "drug"):

@@ -29,6 +29,7 @@ ADDRESSES = [
     "/trajectories?show=now&k=4",
     "/latent?projection=components&colour=hba1c",
     "/outcomes?show=curves&latest.hba1c=above_7",
+    "/outcomes?show=curves",
     "/list?sort=slope.egfr&taking.metformin=yes&age=50..",
     "/patient?units=si",
 ]

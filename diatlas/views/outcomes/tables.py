@@ -1,5 +1,6 @@
 """One outcome in the groups that are shown: curves, rates and hazard ratios, under the small-group rule."""
 
+import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from diatlas.models.outcomes.endpoints import DEATH
 from diatlas.models.outcomes.estimates import GROUPS, HazardModel, hazard_model
 from diatlas.models.outcomes.follow_up import FollowUp
 from diatlas.models.survival import incidence, log_rank
+from diatlas.store.shelf import NO_SHELF
 from diatlas.views.disclosure.small_groups import Summary, is_small, protect
 from diatlas.views.disclosure.ties import singled_out
 from diatlas.views.groups import Groups, Population, per_selection
@@ -54,11 +56,11 @@ def curves(groups: Groups[Population], follow_up: FollowUp, outcome: str) -> Cur
     months = np.arange(years.max(initial=0) * 12 + 1) / 12
     parts = []
     for cluster in groups.clusters:
-        own = group == cluster
+        own = np.flatnonzero(group == cluster)
         curve = incidence(years[own], event[own], competing[own], months)
         curve = curve[(curve["at_risk"] > limit) | (curve["time"] == 0)].rename(columns={"time": "years"})
-        curve = curve if own.any() else curve.assign(incidence=np.nan, low=np.nan, high=np.nan)
-        parts.append(curve.assign(cluster=cluster, patients=own.sum(), events=event[own].sum()))
+        curve = curve if len(own) else curve.assign(incidence=np.nan, low=np.nan, high=np.nan)
+        parts.append(curve.assign(cluster=cluster, patients=len(own), events=event[own].sum()))
     points = pd.concat(parts)
     shown = _with_enough_events(as_survival(points) if outcome == DEATH else points, groups).table
     shown["withheld"] = shown["withheld"].mask(shown["patients"] == 0, NOBODY)
@@ -66,8 +68,8 @@ def curves(groups: Groups[Population], follow_up: FollowUp, outcome: str) -> Cur
     shown = shown[(shown["withheld"] == "") | ~shown.index.duplicated()]
     drawn = shown.index[shown["withheld"] == ""]
     # Groups with no events, drawn alone, would pass for a cohort with none.
-    patients = int(np.isin(group, drawn).sum()) if np.isin(group[event], drawn).any() else 0
-    return Curves(Summary(shown, limit), patients)
+    totals = points[points["cluster"].isin(drawn)].drop_duplicates("cluster")
+    return Curves(Summary(shown, limit), int(totals["patients"].sum()) if totals["events"].any() else 0)
 
 
 def as_survival(points: pd.DataFrame) -> pd.DataFrame:
@@ -81,7 +83,11 @@ def _model(groups: Groups[Population], follow_up: FollowUp, outcome: str) -> Haz
     # With the rates, ratios to a group with few events would give its rate away.
     enough = np.bincount(table["group"], table["event"], groups.k) > groups.limit
     reference = int((groups.sizes * enough).argmax()) if enough.any() else None
-    return hazard_model(follow_up, shown_groups(groups), outcome, reference)
+    labels = shown_groups(groups)
+    # A large run keeps those of everyone, which are the slowest and the most asked for.
+    shelf = NO_SHELF if groups.filters else groups.population.shelf
+    shelf = shelf.under(outcome, reference, zlib.crc32(labels.data))
+    return shelf.keep(hazard_model, follow_up, labels, outcome, reference)
 
 
 @per_selection
