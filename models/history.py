@@ -23,6 +23,11 @@ def years_between(earlier: "pd.Series[pd.Timestamp]", later: Array) -> Array:
     return np.asarray((later - earlier.to_numpy()) / np.timedelta64(1, "D") / DAYS_PER_YEAR)
 
 
+def known_onset(records: Records) -> Array:
+    """The day on which each patient's diabetes began. NaN where it was already there when records began."""
+    return np.where(records.timeline["onset_known"], days(records.timeline["onset"]), np.nan)
+
+
 def has_rows(table: pd.DataFrame, patients: int) -> Array:
     return np.bincount(patient_rows(table), minlength=patients) > 0
 

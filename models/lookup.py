@@ -6,11 +6,14 @@ from typing import Literal
 import numpy as np
 
 from diatlas.models.analysis import Array
-from diatlas.models.patient_days import SPAN, patient_days_of
+from diatlas.models.history import days
+from diatlas.models.patient_days import SPAN, days_of, patient_days_of
 from diatlas.records.tables import Records
 
 ANY_TIME = SPAN // 8
 """A number of days that is longer than any patient's records."""
+DAYS_AFTER = 7
+"""A result dated this soon after a drug's start was in effect taken at it."""
 
 
 @dataclass(frozen=True)
@@ -32,13 +35,18 @@ class DailyValues:
     when: Array
     """As patient-days."""
     value: Array
-    censored: Array
+    side: Array
+    """1 where the laboratory gave only "over" a value, -1 for "under" one, and otherwise 0."""
 
     def __len__(self) -> int:
         return len(self.when)
 
     def __getitem__(self, rows: Array) -> "DailyValues":
-        return DailyValues(self.when[rows], self.value[rows], self.censored[rows])
+        return DailyValues(self.when[rows], self.value[rows], self.side[rows])
+
+    @property
+    def censored(self) -> Array:
+        return np.asarray(self.side != 0)
 
     @property
     def patient(self) -> Array:
@@ -47,7 +55,7 @@ class DailyValues:
     @property
     def day(self) -> Array:
         """Days since 1970."""
-        return np.asarray(self.when % SPAN - SPAN // 2, float)
+        return days_of(self.when).astype(float)
 
     def find(self, dates: Array, rule: LookupRule) -> Array:
         """The position of the value at each of `dates`, which are patient-days, or -1 where there is none."""
@@ -97,9 +105,9 @@ def daily_values(records: Records, name: str) -> DailyValues:
     rows = np.flatnonzero(table["variable"] == name)
     own = table[["patient_id", "date", "value", "censored"]].take(rows)
     when, values = patient_days_of(own), own["value"].to_numpy(float, copy=True)
-    censored = own["censored"].to_numpy()
+    side = own["censored"].to_numpy(np.int8)
     if (when[1:] != when[:-1]).all():
-        return DailyValues(when, values, censored != 0)
+        return DailyValues(when, values, side)
     starts = np.flatnonzero(np.diff(when, prepend=-1))
     counts = np.diff(starts, append=len(when))
     shared = np.flatnonzero(np.repeat(counts > 1, counts))
@@ -108,7 +116,14 @@ def daily_values(records: Records, name: str) -> DailyValues:
         daily = (values[starts + (counts - 1) // 2] + values[starts + counts // 2]) / 2
     else:
         daily = values[starts + counts - 1]
-    return DailyValues(when[starts], daily, np.logical_or.reduceat(censored != 0, starts))
+    under, over = np.minimum.reduceat(side, starts), np.maximum.reduceat(side, starts)
+    return DailyValues(when[starts], daily, np.where(over > 0, over, under))
+
+
+def followed_values(records: Records, name: str) -> DailyValues:
+    """A variable's daily values, up to the end of each patient's follow-up."""
+    daily = daily_values(records, name)
+    return daily[~(daily.day > days(records.timeline["end"])[daily.patient])]
 
 
 def values_at(values: Array, positions: Array) -> Array:

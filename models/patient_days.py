@@ -30,8 +30,13 @@ def patient_days_from(days: Array) -> Array:
     return np.asarray(np.arange(days.shape[-1]) * SPAN + SPAN // 2 + whole)
 
 
+def days_of(when: Array) -> Array:
+    """The days since 1970 of patient-days."""
+    return np.asarray(when % SPAN - SPAN // 2)
+
+
 def dates_of(when: Array) -> Array:
-    return np.asarray((when % SPAN - SPAN // 2).astype("datetime64[D]").astype("datetime64[s]"))
+    return np.asarray(days_of(when).astype("datetime64[D]").astype("datetime64[s]"))
 
 
 def count_between(events: Array, first: Array, last: Array) -> Array:

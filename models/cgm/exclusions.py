@@ -41,7 +41,7 @@ def paper_rules(records: Records, first: Array, last: Array) -> list[Rule]:
 
 def _unchanged(records: Records, since: Array, until: Array) -> Array | None:
     """Cover that begins or ends with the patient's records is no change. None without any prescriptions."""
-    drugs = [name for name in records.vocabulary.glucose_lowering if name != "lifestyle"]
+    drugs = records.vocabulary.diabetes_drugs
     if not records.exposure["drug_class"].isin(drugs).any():
         return None
     unchanged, followed = np.ones(len(since), bool), days(records.timeline["end"])

@@ -69,8 +69,7 @@ def _drugs(records: Records, period: pd.DataFrame, reach: pd.Timedelta) -> dict[
     known = described[period.index] & (end + reach >= period["min"]).to_numpy()
     taking = {
         name: period.index.isin(patient_rows(spells)[spells["drug_class"] == name])
-        for name in records.vocabulary.glucose_lowering
-        if name != "lifestyle"
+        for name in records.vocabulary.diabetes_drugs
     }
     return {name: np.where(known, taken, np.nan) for name, taken in taking.items() if taken.any()}
 

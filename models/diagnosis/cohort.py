@@ -11,7 +11,7 @@ from diatlas.models.analysis import Array, SkippedError
 from diatlas.models.attrition import TYPE_2, Rule, apply_rules, population_rules, require_patients
 from diatlas.models.diagnosis.published import AGE, LABELS, METHODS, MethodName, Timing
 from diatlas.models.diagnosis.settings import DiagnosisSettings
-from diatlas.models.history import days, female, first_days, patient_rows
+from diatlas.models.history import days, female, first_days, known_onset, patient_rows
 from diatlas.models.lookup import DailyValues, LookupRule, daily_values
 from diatlas.models.patient_days import patient_days_from
 from diatlas.models.phrases import listed
@@ -132,7 +132,7 @@ def look_up(
     method = METHODS[name]
     onset, around = days(records.timeline["onset"]), settings.days_around
     if timing == "diagnosis":
-        anchor, after = np.where(records.timeline["onset_known"], onset, np.nan), settings.days_after
+        anchor, after = known_onset(records), settings.days_after
         start = Rule("Date of diagnosis known", ~np.isnan(anchor))
         when = f"from {around} days before diagnosis to {after} after"
     else:

@@ -23,7 +23,7 @@ from diatlas.models.diagnosis.published import METHODS, SAID, PublishedMethod
 from diatlas.models.diagnosis.result import DiagnosisDesign, DiagnosisResult
 from diatlas.models.diagnosis.settings import DiagnosisSettings
 from diatlas.models.estimator import nest
-from diatlas.models.history import covariates_at, days
+from diatlas.models.history import covariates_at, known_onset
 from diatlas.models.lookup import LookupRule, daily_values
 from diatlas.models.ordering import canonical_order
 from diatlas.models.patient_days import patient_days_from
@@ -98,9 +98,8 @@ def _phenotypes(
     records: Records, cohort: DiagnosisCohort, rows: Array, settings: DiagnosisSettings
 ) -> pd.DataFrame:
     """Duration, other measurements, conditions and drugs. A column known for nobody is left out."""
-    day, timeline = cohort.day[rows], records.timeline.iloc[rows]
     history = covariates_at(records, cohort.day[None], records.timeline_settings.prevalent_days)
-    years = (day - days(timeline["onset"].where(timeline["onset_known"]))) / DAYS_PER_YEAR
+    years = (cohort.day - known_onset(records))[rows] / DAYS_PER_YEAR
     columns = {"duration": years.clip(min=0)}
     dates, near = patient_days_from(cohort.day)[rows], LookupRule(settings.days_around, settings.days_around)
     for name in (name for name in DESCRIBED if name not in cohort.values):

@@ -17,7 +17,7 @@ from diatlas.models.heterogeneity.result import HeterogeneityResult
 from diatlas.models.heterogeneity.settings import HeterogeneitySettings
 from diatlas.models.heterogeneity.tables import STATES, HeterogeneityDesign
 from diatlas.models.heterogeneity.trees import VisitClustering, cluster_visit, match_labels
-from diatlas.models.history import days, diagnosed_on
+from diatlas.models.history import days, diagnosed_on, known_onset
 from diatlas.models.ordering import canonical_order
 from diatlas.records.tables import DAYS_PER_YEAR, Records
 
@@ -142,12 +142,12 @@ def fit_first_visit(
 def _patients(
     records: Records, cohort: VisitCohort, first: int, settings: HeterogeneitySettings
 ) -> pd.DataFrame:
-    birth, timeline = days(records.patients["birth_date"]), records.timeline
-    onset = np.where(timeline["onset_known"], days(timeline["onset"]), np.nan)
+    birth, entry = days(records.patients["birth_date"]), days(records.timeline["entry"])
+    onset = known_onset(records)
     ill = cohort.due[first] - onset
     hypertension = diagnosed_on(records, "hypertension")
     # A diagnosis dated to the very first day of the records was only copied in then.
-    hypertension[(hypertension == days(timeline["entry"])) | ~(hypertension <= cohort.due[first])] = np.nan
+    hypertension[(hypertension == entry) | ~(hypertension <= cohort.due[first])] = np.nan
     return pd.DataFrame(
         {
             "patient_id": records.patients["patient_id"].astype("str"),

@@ -8,7 +8,7 @@ from diatlas.models.analysis import Array
 from diatlas.models.heterogeneity.features import PRESSURE
 from diatlas.models.heterogeneity.settings import HeterogeneitySettings
 from diatlas.models.history import days
-from diatlas.models.lookup import DailyValues, daily_values
+from diatlas.models.lookup import DailyValues, followed_values
 from diatlas.records.tables import DAYS_PER_YEAR, Records
 
 
@@ -22,15 +22,14 @@ def read_series(
     earliest = np.where(incident, days(timeline["onset"]) - settings.window_days, -np.inf)
     if settings.start:
         earliest = np.maximum(earliest, np.datetime64(settings.start, "D").astype(float))
-    latest = days(timeline["end"])
 
     def series(name: str) -> DailyValues:
         if name == PRESSURE and name not in records.vocabulary.variables:
             systolic, diastolic = series("sbp").paired(series("dbp"))
             mean = (systolic.value + 2 * diastolic.value) / 3
-            return DailyValues(systolic.when, mean, np.zeros(len(mean), bool))
-        daily = daily_values(records, name)
-        return daily[~((daily.day < earliest[daily.patient]) | (daily.day > latest[daily.patient]))]
+            return DailyValues(systolic.when, mean, np.zeros(len(mean), np.int8))
+        daily = followed_values(records, name)
+        return daily[~(daily.day < earliest[daily.patient])]
 
     measurable = (name for name in names if name == PRESSURE or name in records.vocabulary.variables)
     return {name: found for name in measurable if len(found := series(name))}

@@ -9,8 +9,8 @@ from diatlas.models.analysis import Array, SkippedError
 from diatlas.models.attrition import Rule, apply_rules, greatest_loss, population_rules
 from diatlas.models.history import covered, days, first_days, patient_rows, spells
 from diatlas.models.insulin.settings import InsulinSettings
-from diatlas.models.insulin.variables import DAYS_AFTER, baseline_values, followed_values
-from diatlas.models.lookup import LookupRule
+from diatlas.models.insulin.variables import baseline_values
+from diatlas.models.lookup import DAYS_AFTER, LookupRule, followed_values
 from diatlas.models.patient_days import patient_days_from
 from diatlas.records.tables import DAYS_PER_YEAR, Records
 

@@ -5,7 +5,7 @@ import pandas as pd
 
 from diatlas.models.analysis import Array
 from diatlas.models.history import covariates_at, days
-from diatlas.models.lookup import ANY_TIME, DailyValues, LookupRule, daily_values
+from diatlas.models.lookup import ANY_TIME, DAYS_AFTER, LookupRule, followed_values
 from diatlas.models.patient_days import patient_days_from
 from diatlas.records.tables import DAYS_PER_YEAR, Records
 from diatlas.records.vocabulary.terms import Unit, Variable, Vocabulary
@@ -20,8 +20,6 @@ FLAGS = {
 DRUGS = ("metformin", "sulfonylurea", "alpha_glucosidase", "thiazolidinedione", "dpp4", "glinide")
 CONDITIONS = ("cvd", "pvd", "malignancy", "psychological")
 HIGH_ACR, LONGSTANDING_YEARS = 30, 2
-DAYS_AFTER = 7
-"""A result dated this soon after the start was in effect taken at it."""
 
 
 def paper_variables(vocabulary: Vocabulary) -> list[Variable]:
@@ -37,12 +35,6 @@ def paper_variables(vocabulary: Vocabulary) -> list[Variable]:
 
 def albuminuria(acr: Array) -> Array:
     return np.where(np.isnan(acr), np.nan, acr >= HIGH_ACR)
-
-
-def followed_values(records: Records, name: str) -> DailyValues:
-    """A variable's daily values, up to the end of each patient's follow-up."""
-    daily = daily_values(records, name)
-    return daily[~(daily.day > days(records.timeline["end"])[daily.patient])]
 
 
 def smoking_level(records: Records, day: Array) -> Array:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from diatlas.models.analysis import Array
+from diatlas.models.doses import dose_rises
 from diatlas.models.history import days, patient_rows
 from diatlas.models.latest.follow_up import Registration, last_active_day
-from diatlas.models.patient_days import SPAN, patient_days_of
-from diatlas.models.treatment.doses import dose_rises
+from diatlas.models.patient_days import SPAN, days_of, patient_days_of
 from diatlas.records.tables import Records
 
 LATE_RENEWAL_DAYS = 180
@@ -38,7 +38,7 @@ def latest_drugs(records: Records, followed: Registration) -> LatestDrugs:
         patient, start, end = patient_rows(spells), days(spells["start"]), days(spells["end"])
         lasts = end >= known_to[patient]
         taking[str(name)] = np.bincount(patient, lasts, size) > 0
-        if name == "lifestyle" or name not in records.vocabulary.glucose_lowering:
+        if name not in records.vocabulary.diabetes_drugs:
             continue
         first = np.diff(patient, prepend=-1) != 0
         begins = first | (start - np.roll(end, 1) > LATE_RENEWAL_DAYS)
@@ -51,5 +51,5 @@ def latest_drugs(records: Records, followed: Registration) -> LatestDrugs:
         own, begun = dosed[dosed["drug_class"] == name], patient_days_of(spells, "start")[begins]
         for doses in (own["daily_dose"], 1 / own["daily_dose"]):  # a fall is a rise of the inverse
             when = dose_rises(own.assign(daily_dose=doses), begun)
-            np.fmax.at(changed, when // SPAN, when % SPAN - SPAN // 2)
+            np.fmax.at(changed, when // SPAN, days_of(when))
     return LatestDrugs(taking, np.floor(changed), np.floor(np.fmax(changed, first_seen)))

@@ -9,7 +9,6 @@ from diatlas.models.analysis import Array
 from diatlas.models.group_statistics import log_scale
 from diatlas.models.latest.follow_up import Registration
 from diatlas.models.lookup import DailyValues, daily_values
-from diatlas.models.patient_days import patient_days_of
 from diatlas.records.tables import DAYS_PER_YEAR, Records
 from diatlas.records.vocabulary.terms import Variable
 
@@ -88,13 +87,7 @@ def latest_results(records: Records, name: str, followed: Registration) -> Lates
     daily = daily_values(records, name)
     daily = daily[daily.day <= followed.end[daily.patient]]
     last = daily[np.flatnonzero(np.diff(daily.patient, append=-1))]
-    value, day = np.full((2, len(followed.end)), np.nan)
-    value[last.patient], day[last.patient] = last.value, last.day
-
-    beyond, table = np.zeros(len(value), np.int8), records.measurements
-    if last.censored.any():
-        limits, capped = table[(table["variable"] == name) & (table["censored"] != 0)], last[last.censored]
-        at = np.searchsorted(patient_days_of(limits), capped.when)
-        beyond[capped.patient] = limits["censored"].to_numpy()[at]
+    (value, day), beyond = np.full((2, len(followed.end)), np.nan), np.zeros(len(followed.end), np.int8)
+    value[last.patient], day[last.patient], beyond[last.patient] = last.value, last.day, last.side
     recent = daily[(daily.day > followed.months_ago(12 * SLOPE_YEARS)) & ~daily.censored]
     return LatestResults(records.vocabulary.variables[name], value, day, beyond, recent)

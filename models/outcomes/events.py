@@ -10,7 +10,7 @@ from diatlas.models.history import first_days
 from diatlas.models.outcomes.coverage import last_day
 from diatlas.models.outcomes.endpoints import CKD, EGFR, EventRule
 from diatlas.models.outcomes.histories import Histories
-from diatlas.models.patient_days import SPAN
+from diatlas.models.patient_days import SPAN, days_of
 
 _YEAR = 365  # the least for which a value keeps a patient in follow-up, and the most allowed for a repeat
 _LONG_GAP = 0.9  # the share of the time between values that lies in gaps no longer than a long one
@@ -79,7 +79,7 @@ def _coded(event: EventRule, histories: Histories, start: Array) -> EventTimes:
 def values_of(histories: Histories, variable: str) -> pd.DataFrame:
     """A variable's `value` and `side` by `patient` and `day`, in that order."""
     rows = histories.values[histories.values["variable"] == variable]
-    return rows[["value", "side"]].assign(patient=rows["when"] // SPAN, day=rows["when"] % SPAN - SPAN // 2)
+    return rows[["value", "side"]].assign(patient=rows["when"] // SPAN, day=days_of(rows["when"].to_numpy()))
 
 
 def _measured(event: EventRule, histories: Histories, start: Array) -> EventTimes:

@@ -8,12 +8,11 @@ import pandas as pd
 
 from diatlas.models.analysis import Array, Headline
 from diatlas.models.attrition import Rule, apply_rules, restriction_rules
-from diatlas.models.history import days, first_days, has_rows, patient_rows
+from diatlas.models.history import days, first_days, has_rows, known_onset, patient_rows
 from diatlas.models.lookup import daily_values
 from diatlas.models.outcomes.coverage import first_day, last_day, states_history
 from diatlas.models.outcomes.endpoints import CKD, EGFR, Endpoint, chosen_endpoints
 from diatlas.models.outcomes.settings import OutcomeSettings
-from diatlas.models.patient_days import patient_days_of
 from diatlas.records.errors import InputError, nearest
 from diatlas.records.settings import Section
 from diatlas.records.tables import Records
@@ -90,7 +89,7 @@ def read_histories(records: Records, settings: OutcomeSettings) -> Histories:
             "sex": pd.Categorical(records.patients["sex"]),
             "died": (timeline["end_reason"] == "death").to_numpy(bool),
             "birth": days(records.patients["birth_date"]),
-            "onset": days(timeline["onset"].where(timeline["onset_known"])),
+            "onset": known_onset(records),
             "entry": days(timeline["entry"]),
             "end": days(timeline["end"]),
         }
@@ -152,12 +151,8 @@ def _routine(records: Records) -> tuple[str, ...]:
 
 def _values(records: Records, names: list[str]) -> pd.DataFrame:
     parts = [pd.DataFrame({"variable": 0, "when": np.empty(0, np.int64), "value": 0.0, "side": np.int8(0)})]
-    limits = records.measurements[records.measurements["censored"] != 0]
     for code, name in enumerate(names):
-        daily, own = daily_values(records, name), limits[limits["variable"] == name]
-        side = np.zeros(len(daily), np.int8)
-        side[np.searchsorted(daily.when, patient_days_of(own))] = own["censored"]
-        parts.append(pd.DataFrame({"variable": code, "when": daily.when, "value": daily.value, "side": side}))
+        parts.append(pd.DataFrame({"variable": code, **vars(daily_values(records, name))}))
     table = pd.concat(parts, ignore_index=True)
     return table.assign(variable=pd.Categorical.from_codes(table["variable"], pd.Index(names, dtype="str")))
 

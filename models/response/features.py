@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from diatlas.models.analysis import Array
-from diatlas.models.history import days, diagnosed_on, female, known_lists
+from diatlas.models.history import days, diagnosed_on, female, known_lists, known_onset
 from diatlas.models.lookup import daily_values
 from diatlas.models.response.settings import ResponseSettings
 from diatlas.models.response.starts import lowering_spells, other_spells, value_before
@@ -53,7 +53,6 @@ def offered_features(vocabulary: Vocabulary, settings: ResponseSettings) -> list
     measured = [vocabulary.variables[name] for name in named if name in vocabulary.variables]
     if wrong := [each.name for each in measured if each.kind != "numeric"]:
         raise InputError(f"response.measurements takes only numeric variables, and {wrong[0]} is not one.")
-    drugs = (name for name in vocabulary.glucose_lowering if name != "lifestyle")
     roles: dict[Role, list[Variable]] = {
         "modifier": [
             *(each for each in measured if each.name not in ("age", "duration")),
@@ -62,7 +61,10 @@ def offered_features(vocabulary: Vocabulary, settings: ResponseSettings) -> list
             flag("female", "Female"),
         ],
         "background": [
-            *(flag(TAKING + name, f"Already on: {vocabulary.label(name)}") for name in drugs),
+            *(
+                flag(TAKING + name, f"Already on: {vocabulary.label(name)}")
+                for name in vocabulary.diabetes_drugs
+            ),
             *(flag(name, vocabulary.label(name)) for name in CONDITIONS),
         ],
         "adjustment": [
@@ -98,12 +100,11 @@ def feature_values(
     """The features of each occasion's `patient` on its `day`, from their own rows alone. Unknown is NaN."""
     patient, day = occasions["patient"].to_numpy(), occasions["day"].to_numpy()
     diagnosed, treated = (each[patient] for each in known_lists(records))
-    onset = np.where(records.timeline["onset_known"], days(records.timeline["onset"]), np.nan)
     others, rows = other_spells(occasions, lowering_spells(records)), np.arange(len(occasions))
     current = others[others["current"]]
     values = {
         "age": (day - days(records.patients["birth_date"])[patient]) / DAYS_PER_YEAR,
-        "duration": np.maximum(day - onset[patient], 0) / DAYS_PER_YEAR,
+        "duration": np.maximum(day - known_onset(records)[patient], 0) / DAYS_PER_YEAR,
         "female": female(records.patients["sex"])[patient],
         "replacing": np.isin(rows, others.loc[others["replaced"], "occasion"]),
         "year": 1970 + day / DAYS_PER_YEAR,

@@ -6,9 +6,8 @@ import pandas as pd
 from diatlas.models.analysis import Array, SkippedError, State
 from diatlas.models.attrition import Rule, apply_rules, population_rules, unmet_rule
 from diatlas.models.estimator import unnest
-from diatlas.models.history import days
 from diatlas.models.intervals import Z95
-from diatlas.models.lookup import daily_values
+from diatlas.models.lookup import daily_values, followed_values
 from diatlas.models.response.basis import FeatureBasis
 from diatlas.models.response.features import already_taken, feature_values
 from diatlas.models.response.held_out import RARE
@@ -56,10 +55,9 @@ class ClassModels:
 def latest_occasions(records: Records, settings: ResponseSettings) -> tuple[pd.DataFrame, Array]:
     """Each patient's last start as a new user, or else their last HbA1c; and the rule that others fail."""
     starts, conditions = first_starts(records, settings)
-    tests, size = daily_values(records, "hba1c"), len(records.patients)
+    tests, size = followed_values(records, "hba1c"), len(records.patients)
     starts[HBA1C] = change_after(tests, starts, settings.baseline_days)
     tested = pd.DataFrame({"patient": tests.patient, "day": tests.day})
-    tested = tested[~(tests.day > days(records.timeline["end"])[tests.patient])]
     candidates = pd.concat([tested, starts[np.all(list(conditions.values()), axis=0)]])
     occasions = candidates.drop_duplicates("patient", keep="last").sort_values("patient")
     has_test = Rule("An HbA1c", np.isin(np.arange(size), occasions["patient"]))

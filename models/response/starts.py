@@ -8,7 +8,13 @@ import pandas as pd
 from diatlas.models.analysis import Array, SkippedError
 from diatlas.models.attrition import Rule, apply_rules, greatest_loss, population_rules
 from diatlas.models.history import days, patient_rows
-from diatlas.models.lookup import DailyValues, LookupRule, daily_values, values_at
+from diatlas.models.lookup import (
+    DAYS_AFTER,
+    DailyValues,
+    LookupRule,
+    daily_values,
+    values_at,
+)
 from diatlas.models.patient_days import SPAN, dates_of
 from diatlas.models.response.settings import ResponseSettings
 from diatlas.records.tables import Records
@@ -16,8 +22,6 @@ from diatlas.records.tables import Records
 EARLIEST, IDEAL, LATEST = 91, 365, 457
 """The days of a later result: the nearest to 12 months, from 3 to 15."""
 SIX_MONTHS = 183
-DAYS_AFTER = 7
-"""A result dated this soon after the start was in effect taken at it."""
 _LINGERS = 30
 """A drug counts as taken for this many days after its last supply ends."""
 
@@ -37,8 +41,7 @@ def lowering_spells(records: Records) -> pd.DataFrame:
 
     That day is infinite where the cover lasts to the end of follow-up.
     """
-    drugs = set(records.vocabulary.glucose_lowering) - {"lifestyle"}
-    rows = records.exposure[records.exposure["drug_class"].isin(drugs)]
+    rows = records.exposure[records.exposure["drug_class"].isin(records.vocabulary.diabetes_drugs)]
     patient, end = patient_rows(rows), days(rows["end"])
     lapsed = end < days(records.timeline["end"])[patient]
     columns = {

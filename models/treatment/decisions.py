@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from diatlas.models.analysis import Array
+from diatlas.models.doses import dose_rises
 from diatlas.models.history import patient_rows
 from diatlas.models.lookup import daily_values, values_at
 from diatlas.models.patient_days import (
@@ -18,7 +19,6 @@ from diatlas.models.patient_days import (
     patient_days_of,
     within,
 )
-from diatlas.models.treatment.doses import dose_rises
 from diatlas.models.treatment.settings import TreatmentSettings
 from diatlas.records.exposure import build_exposure
 from diatlas.records.reader.cells import categorical

@@ -11,6 +11,7 @@ from diatlas.models.lookup import ANY_TIME, LookupRule, daily_values, values_at
 from diatlas.models.patient_days import (
     SPAN,
     count_between,
+    days_of,
     last_between,
     patient_days,
     patient_days_of,
@@ -51,7 +52,7 @@ def describe(records: Records, decisions: pd.DataFrame, settings: TreatmentSetti
         **_measurements(records, when),
         **_conditions(records, when, settings),
         **_counts(records, when, settings.count_days),
-        YEAR: 1970 + (when % SPAN - SPAN // 2) / DAYS_PER_YEAR,
+        YEAR: 1970 + days_of(when) / DAYS_PER_YEAR,
         EARLY: when
         <= patient_days(patient, timeline["entry"].take(patient)) + records.timeline_settings.prevalent_days,
     }

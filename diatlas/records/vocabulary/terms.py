@@ -158,5 +158,10 @@ class Vocabulary(Section):
     def glucose_lowering(self) -> list[str]:
         return [name for name, drug in self.drug_classes.items() if drug.glucose_lowering]
 
+    @property
+    def diabetes_drugs(self) -> list[str]:
+        """The glucose-lowering classes that are drugs, which lifestyle advice is not."""
+        return [name for name in self.glucose_lowering if name != "lifestyle"]
+
     def label(self, name: str) -> str:
         return (self.variables.get(name) or self.drug_classes.get(name) or self.conditions[name]).label

@@ -64,7 +64,7 @@ class Pathways:
         self, population: TrajectoryPopulation, exposure: pd.DataFrame, timeline: pd.DataFrame
     ) -> None:
         drugs = population.vocabulary.drug_classes
-        classes = [name for name in population.vocabulary.glucose_lowering if name != "lifestyle"]
+        classes = population.vocabulary.diabetes_drugs
         ids = pd.Index(population.result.patients["patient_id"].astype(str))
         own = timeline.set_index(timeline["patient_id"].astype(str)).reindex(ids)
         patient = ids.get_indexer(exposure["patient_id"].cat.categories)[exposure["patient_id"].cat.codes]
