@@ -16,7 +16,7 @@ def days(dates: "pd.Series[pd.Timestamp]") -> Array:
 
 def patient_rows(table: pd.DataFrame) -> Array:
     """For each row of a table of the records, its patient's row in `Records.patients`."""
-    return np.asarray(table["patient_id"].cat.codes, np.intp)
+    return np.asarray(table["patient_id"].array.codes, np.intp)
 
 
 def years_between(earlier: "pd.Series[pd.Timestamp]", later: Array) -> Array:

@@ -15,6 +15,8 @@ _inlined = njit(inline="always")
 _MOST_STEPS, _MOST_SWEEPS = 200, 1000
 _DRIFT = 0.4
 """The change in log-odds after which the Hessian is recomputed. It moves a weight by at most half."""
+_PLAIN_SWEEPS, _OVERSHOOT = 6, 0.6
+"""More sweeps mean that columns nearly add up. Moves that are longer by this share then need far fewer."""
 _BLOCK = 512
 """Rows at a time in the Hessian, which then stay in the processor's cache."""
 
@@ -103,8 +105,10 @@ def _path(
     drift = np.inf
     for position in range(len(penalties)):
         l1, l2 = penalties[position] * l1_share, penalties[position] * (1 - l1_share)
-        for _ in range(_MOST_STEPS):
-            _gradient(columns, y, odds, fitted, gradient)
+        for steps in range(_MOST_STEPS):
+            # The last penalty's final step was tiny, so `_descend` left the gradient as it now is.
+            if steps or not position:
+                _gradient(columns, y, odds, fitted, gradient)
             if drift > _DRIFT:
                 _hessian(columns, fitted, hessian)
                 drift = 0.0
@@ -124,22 +128,31 @@ def _path(
 
 
 @_inlined
+def _exp(x: float) -> float:
+    """The exponential from -40 to 40, to 12 digits. The library's would not vectorise."""
+    x = min(max(x, -40.0), 40.0) / 512
+    power = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720 + x / 5040))))))
+    for _ in range(9):
+        power *= power
+    return power
+
+
+@_inlined
 def _gradient(columns: Array, y: Array, odds: Array, fitted: Array, gradient: Array) -> None:
+    errors = np.empty(len(y))
     for row in range(len(y)):
-        fitted[row] = 1 / (1 + np.exp(min(-odds[row], 500.0)))
-    for j in range(len(columns)):
-        column, total = columns[j], 0.0
-        for row in range(len(y)):
-            total += column[row] * (y[row] - fitted[row])
-        gradient[j] = total / len(y)
+        fitted[row] = 1 / (1 + _exp(-odds[row]))
+        errors[row] = (y[row] - fitted[row]) / len(y)
+    np.dot(columns, errors, gradient)
 
 
 @_inlined
 def _hessian(columns: Array, fitted: Array, hessian: Array) -> None:
+    """Single precision is enough, since the Hessian only steers, and the gradient says where to stop."""
     size, rows = columns.shape
     for first in range(0, rows, _BLOCK):
         block = fitted[first : first + _BLOCK]
-        roots, weighted = np.empty(len(block)), np.empty((size, len(block)))
+        roots, weighted = np.empty(len(block)), np.empty((size, len(block)), np.float32)
         for row in range(len(block)):
             roots[row] = np.sqrt(max(block[row] * (1 - block[row]), 1e-9) / rows)
         for j in range(size):
@@ -155,13 +168,7 @@ def _hessian(columns: Array, fitted: Array, hessian: Array) -> None:
 @_inlined
 def _combine(columns: Array, step: Array, change: Array) -> float:
     """Fills in what the step does to each log-odds, and gives the largest such change."""
-    for row in range(len(change)):
-        change[row] = 0
-    for j in range(len(columns)):
-        column, amount = columns[j], step[j]
-        if amount:
-            for row in range(len(change)):
-                change[row] += amount * column[row]
+    np.dot(step, columns, change)
     reach = 0.0
     for value in change:
         reach = max(reach, abs(value))
@@ -170,22 +177,25 @@ def _combine(columns: Array, step: Array, change: Array) -> float:
 
 @_inlined
 def _descend(hessian: Array, gradient: Array, beta: Array, l1: float, l2: float, tolerance: float) -> Array:
-    """The step that minimises the penalised quadratic approximation. It uses up `gradient`."""
-    step = np.zeros(len(beta))
-    for _ in range(_MOST_SWEEPS):
+    """The step that minimises the penalised quadratic approximation. `gradient` moves with it."""
+    step, inverse = np.zeros(len(beta)), np.empty(len(beta))
+    for j in range(len(beta)):
+        inverse[j] = 1 / (hessian[j, j] + (l2 if j else 0.0))
+    for sweep in range(_MOST_SWEEPS):
         largest = 0.0
         for j in range(len(beta)):
-            curvature = hessian[j]
-            if curvature[j] < 1e-20:
+            if hessian[j, j] < 1e-20:
                 continue
-            value = gradient[j] + curvature[j] * (beta[j] + step[j])
-            value = (value - min(max(value, -l1), l1)) / (curvature[j] + l2) if j else value / curvature[j]
+            value = gradient[j] + hessian[j, j] * (beta[j] + step[j])
+            value = (value - min(max(value, -l1), l1) if j else value) * inverse[j]
+            further = value + _OVERSHOOT * (value - beta[j] - step[j])
+            value = further if sweep >= _PLAIN_SWEEPS and further * value > 0 else value
             moved = value - beta[j] - step[j]
             if moved:
                 step[j] = value - beta[j]
                 for k in range(len(step)):
-                    gradient[k] -= moved * curvature[k]
-                largest = max(largest, moved * moved * curvature[j])
+                    gradient[k] -= moved * hessian[j, k]
+                largest = max(largest, moved * moved * hessian[j, j])
         if largest < (tolerance / 10) ** 2:
             break
     return step

@@ -60,8 +60,10 @@ def _nearest(records: Records, worn: Array, within: int) -> dict[str, Array]:
 
 def _drugs(records: Records, period: pd.DataFrame, reach: pd.Timedelta) -> dict[str, Array]:
     """Whether each drug class covered the recording, or was given in it or just before, even in hospital."""
-    given = records.medications
-    spells = pd.concat([records.exposure, given.assign(start=given["date"], end=given["date"] + reach)])
+    given, cover = (
+        each[np.isin(patient_rows(each), period.index)] for each in (records.medications, records.exposure)
+    )
+    spells = pd.concat([cover, given.assign(start=given["date"], end=given["date"] + reach)])
     own = period.reindex(patient_rows(spells))
     spells = spells[(spells["start"] <= own["max"].to_numpy()) & (spells["end"] >= own["min"].to_numpy())]
     size, end = len(records.patients), records.timeline["end"].to_numpy()[period.index]

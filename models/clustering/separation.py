@@ -26,30 +26,32 @@ FEWEST_JUDGED = 8
 OUTLYING_SHARE = 0.1
 
 
-def _counts(fitted: MixtureLikelihood, labels: Array, k: int, held_out: Array) -> Array:
-    """Histograms of held-out patients along the line between two centres, as `[own, other, bin]`."""
-    members = one_hot(labels[None], k)
+def _counts(fitted: MixtureLikelihood, labels: Array, ks: Array, held_out: Array) -> Array:
+    """Histograms of held-out patients along the line between two centres, as `[k, own, other, bin]`.
+
+    `labels` has a row for each of `ks`. All are fitted at once, with empty clusters up to the greatest.
+    """
+    most, cuts = ks.max(), np.arange(len(ks))[:, None]
+    members = one_hot(labels, most)
     weights, offsets, _ = fitted.maximise(members)
-    odds, centres = (
-        scores(points, weights, offsets)[0].T for points in (held_out, means(fitted.points, members)[1][0])
-    )
-    own, from_centre = odds.argmax(axis=1), centres - np.diag(centres)[:, None]
-    span = np.maximum(-from_centre.T - from_centre, 1e-9)
-    place = (odds - odds.max(axis=1, keepdims=True) - from_centre[own]) / span[own]
+    odds = scores(held_out, weights, offsets).transpose(0, 2, 1)
+    centres = means(fitted.points, members)[1] @ weights.transpose(0, 2, 1) + offsets[:, None]
+    own = np.where(np.arange(most) < ks[:, None, None], odds, -np.inf).argmax(axis=2)
+    from_centre = (centres - np.einsum("kcc->kc", centres)[:, :, None]).astype(np.float32)
+    span = np.maximum(-from_centre.transpose(0, 2, 1) - from_centre, 1e-9)
+    place = (odds - np.take_along_axis(odds, own[:, :, None], 2) - from_centre[cuts, own]) / span[cuts, own]
     slot = np.rint(np.clip((place - BINS[0]) / (BINS[1] - BINS[0]), 0, len(BINS) - 1)).astype(int)
-    cell = (own[:, None] * k + np.arange(k)) * len(BINS) + slot
-    return np.bincount(cell.ravel(), minlength=k * k * len(BINS)).reshape(k, k, -1)
+    cell = ((cuts * most + own)[:, :, None] * most + np.arange(most)) * len(BINS) + slot
+    return np.bincount(cell.ravel(), minlength=len(ks) * most**2 * len(BINS)).reshape(len(ks), most, most, -1)
 
 
 def _held_out_counts(space: Space, partitions: Mapping[int, Array]) -> dict[int, Array]:
-    towards = {k: np.zeros((k, k, len(BINS))) for k in partitions}
+    ks, labels, counts = np.array(list(partitions)), np.array(list(partitions.values())), []
     for fold in range(FOLDS):
         held_out = np.arange(len(space)) % FOLDS == fold
         fitted = MixtureLikelihood(space[~held_out])
-        placed = fitted.place(space[held_out])
-        for k, labels in partitions.items():
-            towards[k] += _counts(fitted, labels[~held_out], k, placed)
-    return towards
+        counts.append(_counts(fitted, labels[:, ~held_out], ks, fitted.place(space[held_out])))
+    return {k: each[:k, :k] for k, each in zip(partitions, np.sum(counts, axis=0), strict=True)}
 
 
 def _dips(counts: Array) -> Array:

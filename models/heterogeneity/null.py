@@ -15,6 +15,7 @@ from diatlas.models.analysis import Array
 from diatlas.models.clustering.copula import draw_normals, empirical_margin, pairwise_correlations, unimodal
 from diatlas.models.clustering.space import Space
 from diatlas.models.heterogeneity.features import Feature, scaled_values
+from diatlas.models.imputation.gaussian import GaussianImputer
 
 FEW_LEVELS = 10
 CENSORED_SHARE = 0.02
@@ -30,13 +31,11 @@ def _is_discrete(feature: Feature, column: Array) -> bool:
 
 def _jitter(values: Array, rng: np.random.Generator, *, discrete: bool) -> Array:
     """Standardises values and breaks their ties. A category becomes a slice of a normal distribution."""
-    normal = np.empty(len(values))
-    normal[np.lexsort((rng.random(len(values)), values))] = ndtri(
-        (np.arange(len(values)) + 0.5) / len(values)
-    )
-    if discrete:
-        return normal
     levels, level, counts = np.unique(values, return_inverse=True, return_counts=True)
+    normal = np.empty(len(values))
+    normal[np.argsort(level + rng.random(len(values)))] = ndtri((np.arange(len(values)) + 0.5) / len(values))
+    if discrete or len(levels) <= FEW_LEVELS:
+        return normal
     spread = values + _rounding(levels, counts)[level] * rng.uniform(-0.5, 0.5, len(values))
     for end, inner in ((0, np.max), (len(levels) - 1, np.min)):
         if counts[end] > max(CENSORED_SHARE * len(values), 1):
@@ -62,18 +61,13 @@ def smooth(features: Sequence[Feature], values: pd.DataFrame, rng: np.random.Gen
     table = scaled_values(features, values)
     missing = np.isnan(table)
     for feature, column, absent in zip(features, table.T, missing.T, strict=True):
-        column[~absent] = _jitter(column[~absent], rng, discrete=_is_discrete(feature, column))
+        column[~absent] = _jitter(column[~absent], rng, discrete=feature.variable.kind != "numeric")
     if missing.any():
         # Conditioning a whole simulated patient on the real values leaves a draw of the missing ones.
         drawn = draw_normals(pairwise_correlations(table), len(table), rng)
         covariance = np.atleast_2d(np.cov(drawn.T)) + FINEST_SPREAD**2 * np.eye(len(features))
-        patterns, pattern = np.unique(missing, axis=0, return_inverse=True)
-        for at, absent in enumerate(patterns):
-            rows = np.flatnonzero(pattern == at)
-            slopes = np.linalg.solve(covariance[~absent][:, ~absent], covariance[~absent][:, absent])
-            table[np.ix_(rows, absent)] = (
-                drawn[rows][:, absent] + (table[rows] - drawn[rows])[:, ~absent] @ slopes
-            )
+        imputer = GaussianImputer().restore({"precision_": np.linalg.inv(covariance)})
+        table = np.where(missing, drawn + imputer.transform(table - drawn), table)
     return Space((table / FINEST_SPREAD).astype(np.float32), np.empty((len(table), 0), np.float32))
 
 
@@ -101,8 +95,6 @@ def simulate_null(
             correlations + (wanted - found) * np.logical_or.outer(discrete, discrete), -1, 1
         )
     pool = draw(correlations, cohorts, [not each for each in discrete])
-    columns = {
-        each.name: column if each.floor is None else np.exp(column)
-        for each, column in zip(features, pool.T, strict=True)
-    }
-    return [pd.DataFrame(columns).iloc[first : first + len(real)] for first in range(0, len(pool), len(real))]
+    np.exp(pool, out=pool, where=np.array([each.floor is not None for each in features]))
+    table = pd.DataFrame(pool, columns=[each.name for each in features])
+    return [table.iloc[first : first + len(real)] for first in range(0, len(pool), len(real))]

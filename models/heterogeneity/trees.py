@@ -1,7 +1,8 @@
 """Ward's tree of one visit, its cuts, and the places in it of patients who were not sampled."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -16,40 +17,39 @@ from diatlas.models.clustering.space import Partitions
 from diatlas.models.clustering.validation import overlaps
 from diatlas.models.gower import Gower
 from diatlas.models.heterogeneity.settings import Method
+from diatlas.models.heterogeneity.ward import ward_tree
 
 _BLOCK = 400
 
 
 def build_tree(distances: Array, method: str) -> Array:
     """SciPy's linkage from condensed distances. `ward` takes their roots, which are Euclidean."""
-    if method == "ward":
-        return np.asarray(linkage(np.sqrt(distances), "ward"))
-    return np.asarray(linkage(distances, "ward" if method == "ward_d2" else method))
+    if method in ("ward", "ward_d2"):
+        return ward_tree(distances if method == "ward" else distances**2)
+    return np.asarray(linkage(distances, method))
 
 
-def cut(tree: Array, ks: Iterable[int]) -> Partitions:
+def cut(tree: Array, ks: Collection[int]) -> Partitions:
     """Cuts a tree into k clusters, numbered from the left. SciPy's `cut_tree` takes quadratic time."""
     position = np.argsort(leaves_list(tree))
-    splits = branches(tree)["split"].to_numpy()[::-1]
+    splits = [split for _, split, _ in islice(_merges_from_the_top(tree), max(ks) - 1)]
     return {k: np.searchsorted(np.sort(splits[: k - 1]), position, "right") for k in ks}
 
 
 def branches(tree: Array) -> pd.DataFrame:
     """Lists the merges, lowest first. Each joins the leaves from `start` to `split` with those to `end`."""
+    merges = list(_merges_from_the_top(tree))[::-1]
+    return pd.DataFrame(merges, columns=["start", "split", "end"]).assign(height=tree[:, 2])
+
+
+def _merges_from_the_top(tree: Array) -> Iterator[tuple[int, int, int]]:
     leaves = len(tree) + 1
-    sizes = np.r_[np.ones(leaves), tree[:, 3]].astype(int)
-    children, starts, size = tree[:, :2].astype(int), [0] * len(sizes), sizes.tolist()
-    for node, (left, right) in reversed(list(enumerate(children.tolist(), leaves))):
-        starts[left], starts[right] = starts[node], starts[node] + size[left]
-    start = np.array(starts[leaves:])
-    return pd.DataFrame(
-        {
-            "start": start,
-            "split": start + sizes[children[:, 0]],
-            "end": start + sizes[leaves:],
-            "height": tree[:, 2],
-        }
-    )
+    starts = {2 * leaves - 2: 0}
+    for node in range(2 * leaves - 2, leaves - 1, -1):
+        left, right, _, size = map(int, tree[node - leaves])
+        starts[left] = starts[node]
+        starts[right] = starts[node] + (int(tree[left - leaves, 3]) if left >= leaves else 1)
+        yield starts[left], starts[right], starts[node] + size
 
 
 def medoids(distances: Array, ks: Iterable[int]) -> dict[int, Array]:
@@ -57,7 +57,7 @@ def medoids(distances: Array, ks: Iterable[int]) -> dict[int, Array]:
     return {k: fasterpam(square, k, random_state=0, n_cpu=1).medoids.astype(int) for k in ks}
 
 
-def partition(gower: Gower, rows: Array, method: str, ks: Iterable[int]) -> Partitions:
+def partition(gower: Gower, rows: Array, method: str, ks: Collection[int]) -> Partitions:
     distances = gower.condensed(rows)
     if method == "pam":
         return {k: _nearest(gower, rows, rows[centres]) for k, centres in medoids(distances, ks).items()}

@@ -3,9 +3,11 @@
 from typing import Self
 
 import numpy as np
+from scipy.linalg.lapack import dgesv
 
 from diatlas.models.analysis import Array
 from diatlas.models.estimator import Estimator
+from diatlas.models.group_statistics import sorted_quantiles
 
 HUBER, BISQUARE = 1.345, 4.685  # each keeps 95% of the efficiency of least squares
 MAD_TO_SD = 1.4826
@@ -17,7 +19,12 @@ def _solve(products: Array, column: int, rows: int) -> Array:
     outcome = products[column].copy()
     products[column] = products[:, column] = outcome[column] = 0
     products.flat[:: len(products) + 1] += RIDGE * rows
-    return np.linalg.solve(products, outcome)
+    return np.asarray(dgesv(products, outcome)[2])  # `solve` would spend most of its time on its checks
+
+
+def _clipped(values: Array, low: float, high: float) -> Array:
+    """Clips in place. On so few values, `clip` spends most of its time on its checks."""
+    return np.asarray(np.minimum(np.maximum(values, low, out=values), high, out=values))
 
 
 def _reweighted(design: Array, column: int, coefficients: Array, *, redescending: bool) -> Array:
@@ -47,16 +54,15 @@ class Irmi(Estimator):
     def fit(self, table: Array, targets: int | None = None) -> Self:
         """Learns the regressions. With `targets`, only that many leading columns may ever have gaps."""
         table = table.astype(float)
-        self.centre_ = np.nanmedian(table, axis=0)
-        spread = np.nanstd(table, axis=0)
+        ordered, counts = np.sort(table.T), np.count_nonzero(~np.isnan(table), axis=0)
+        least, self.centre_, most = sorted_quantiles(ordered[~np.isnan(ordered)], counts, (0, 0.5, 1))
+        spread = np.nanstd(ordered, axis=1)
         self.spread_ = np.where(spread > 0, spread, 1)
-        self.range_ = (
-            np.stack([np.nanmin(table, axis=0), np.nanmax(table, axis=0)]) - self.centre_
-        ) / self.spread_
+        self.range_ = (np.array([least, most]) - self.centre_) / self.spread_
         self.coefficients_ = np.zeros((targets or table.shape[1], table.shape[1] + 1))
         design, missing = self._design(table)
         gaps = [np.flatnonzero(each) for each in missing.T[: len(self.coefficients_)]]
-        products = design.T @ design
+        products, limits = design.T @ design, self.range_.T.tolist()
         for sweep in range(self.max_sweeps):
             change = 0.0
             for column, rows in enumerate(gaps):
@@ -66,11 +72,11 @@ class Irmi(Estimator):
                     self.coefficients_[column] = _solve(products.copy(), column, len(design) - len(rows))
                 if self.robust:
                     self._resist(design[~missing[:, column]], column, first=not sweep)
-                filled = (lacking @ self.coefficients_[column]).clip(*self.range_[:, column])
-                change += ((filled - lacking[:, column]) ** 2).sum()
+                filled = _clipped(lacking @ self.coefficients_[column], *limits[column])
+                change += (moved := filled - lacking[:, column]) @ moved
                 design[rows, column] = lacking[:, column] = filled
                 products += lacking.T @ lacking
-            if change <= self.tolerance**2 * missing.sum():
+            if change <= self.tolerance**2 * np.count_nonzero(missing):
                 break
         return self
 
@@ -82,11 +88,12 @@ class Irmi(Estimator):
         # The complete columns add the same in every sweep. Arrays are `[column, row]` from here.
         fixed = self.coefficients_[:, targets:] @ design[:, targets:].T
         values, gaps = design[:, :targets].T.copy(), missing[:, :targets].T.copy()
+        incomplete, limits = np.flatnonzero(gaps.any(axis=1)).tolist(), self.range_.T.tolist()
         for sweep in range(self.max_sweeps):
             before = values.copy()
-            for column, own in enumerate(self.coefficients_[:, :targets]):
-                guess = (own @ values + fixed[column]).clip(*self.range_[:, column])
-                values[column] = np.where(gaps[column], guess, values[column])
+            for column in incomplete:
+                guess = self.coefficients_[column, :targets] @ values + fixed[column]
+                np.putmask(values[column], gaps[column], _clipped(guess, *limits[column]))
             going = ((values - before) ** 2).sum(axis=0) > self.tolerance**2 * gaps.sum(axis=0)
             going &= sweep + 1 < self.max_sweeps
             filled[moving[~going], :targets] = (
@@ -100,8 +107,9 @@ class Irmi(Estimator):
     def _design(self, table: Array) -> tuple[Array, Array]:
         """The standardised design matrix, with gaps at the median and an intercept; and the gaps' mask."""
         missing = np.isnan(table)
-        filled = np.where(missing, 0, (table - self.centre_) / self.spread_)
-        return np.ascontiguousarray(np.column_stack([filled, np.ones(len(table))])), missing
+        design = np.ones((len(table), table.shape[1] + 1))
+        design[:, :-1] = np.where(missing, 0, (table - self.centre_) / self.spread_)
+        return design, missing
 
     def _resist(self, known: Array, column: int, *, first: bool) -> None:
         """Huber's weights find the bulk from any start; the bisquare then ignores outliers outright."""

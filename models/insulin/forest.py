@@ -5,12 +5,15 @@ It follows scikit-learn's defaults, but cuts a variable only between its quantil
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from diatlas.models.analysis import Array
 
 BINS = 64
+"""As many as the bits of an integer, which mark the bins that a node fills."""
 # A tally packs three counts into one integer: distinct rows, their copies, and copies with the outcome.
-_ROW, _COPY = 1 << 42, 1 << 21
+_BITS = 21
+_ROW, _COPY = 1 << 2 * _BITS, 1 << _BITS
 
 _compiled = njit(nogil=True, cache=True, error_model="numpy")
 
@@ -74,19 +77,23 @@ def _split(
             break
         other = drawn + int(rng.random() * (len(bins) - drawn))
         variables[drawn], variables[other] = variables[other], variables[drawn]
-        values, left, last = bins[variables[drawn]], 0, 0
+        values, left, last, filled = bins[variables[drawn]], 0, 0, 0
         for row in node:
             histogram[values[row]] += tally[row]
-        for at in range(BINS):
-            if histogram[at]:
-                right, varied = total - left, varied or left > 0
-                if min(left, right) >= leaf * _ROW:
-                    purity = (left % _COPY) ** 2 / (left % _ROW // _COPY)
-                    purity += (right % _COPY) ** 2 / (right % _ROW // _COPY)
-                    if purity > best:
-                        best, chosen, cut = purity, variables[drawn], (last + at - 1) // 2
-                left, last, histogram[at] = left + histogram[at], at, 0
+            filled |= int(tally[row] > 0) << np.int64(values[row])
+        while filled:
+            at, right, varied = trailing_zeros(filled), total - left, varied or left > 0
+            if min(left, right) >= leaf * _ROW:
+                purity = _purity(left) + _purity(right)
+                if purity > best:
+                    best, chosen, cut = purity, variables[drawn], (last + at - 1) // 2
+            left, last, histogram[at], filled = left + histogram[at], at, 0, filled ^ (1 << at)
     return chosen, cut
+
+
+@njit(inline="always")
+def _purity(tally: int) -> float:
+    return (tally & (_COPY - 1)) ** 2 / ((tally & (_ROW - 1)) >> _BITS)
 
 
 @_compiled

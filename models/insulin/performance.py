@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import expit, logit
 
 from diatlas.models.analysis import Array
@@ -11,6 +12,7 @@ from diatlas.models.intervals import Z95
 from diatlas.models.logistic import log_odds
 
 MEASURES = ("auc", "sensitivity", "specificity", "ppv", "npv", "brier")
+_AT_ONCE = 25  # resamples
 
 
 def performance(
@@ -25,14 +27,15 @@ def performance(
     """
     scorers = [_Scorer(column.to_numpy(), responded) for _, column in probabilities.items()]
     size = len(responded)
-    draws = (
-        np.bincount(rng.integers(size, size=size), minlength=size) if at else np.ones(size)
-        for at in range(resamples + 1)
-    )
-    scores = np.array([[scorer.score(weights) for scorer in scorers] for weights in draws])
-    aucs, rows = dict(zip(probabilities, scores[:, :, 0].T, strict=True)), []
+    parts = [np.array([scorer.score(np.ones((size, 1))) for scorer in scorers])]
+    for first in range(0, resamples, _AT_ONCE):
+        draws = rng.integers(size, size=(min(_AT_ONCE, resamples - first), size))
+        weights = np.array([np.bincount(each, minlength=size) for each in draws], float).T.copy()
+        parts.append(np.array([scorer.score(weights) for scorer in scorers]))
+    scores = np.concatenate(parts, axis=2)
+    aucs, rows = dict(zip(probabilities, scores[:, 0], strict=True)), []
     for at, model in enumerate(probabilities):
-        measures = dict(zip(MEASURES, scores[:, at].T, strict=True))
+        measures = dict(zip(MEASURES, scores[at], strict=True))
         measures |= {f"gain_over_{name}": aucs[model] - aucs[name] for name in ALONE if model not in ALONE}
         for measure, values in measures.items():
             low, high = pd.Series(values[1:]).quantile([0.025, 0.975])
@@ -55,20 +58,21 @@ def calibration_slope(probability: Array, responded: Array) -> tuple[float, floa
 
 
 class _Scorer:
-    """Computes `MEASURES` for resamples given as a weight per patient. It sorts only once."""
+    """Computes `MEASURES` for resamples given as weights, `[patient, resample]`. It sorts only once."""
 
     def __init__(self, probability: Array, responded: Array) -> None:
         self._levels, rank = np.unique(probability, return_inverse=True)
-        self._cells = rank + len(self._levels) * responded
+        cells = rank + len(self._levels) * responded, np.arange(len(rank))
+        self._cells = csr_array((np.ones(len(rank)), cells), (2 * len(self._levels), len(rank)))
         self._first = np.searchsorted(self._levels, responded.mean())
 
     def score(self, weights: Array) -> Array:
-        poor, good = np.bincount(self._cells, weights, 2 * len(self._levels)).reshape(2, -1)
-        positives, negatives = good.sum(), poor.sum()
-        found, cleared = good[self._first :].sum(), poor[: self._first].sum()
-        called = found + negatives - cleared
-        pairs = good @ (np.cumsum(poor) - poor / 2)
-        errors = good @ (1 - self._levels) ** 2 + poor @ self._levels**2
-        totals = [positives * negatives, positives, negatives, called, len(weights) - called, len(weights)]
+        poor, good = np.split(self._cells @ weights, 2)
+        positives, negatives = good.sum(axis=0), poor.sum(axis=0)
+        found, cleared = good[self._first :].sum(axis=0), poor[: self._first].sum(axis=0)
+        called, everyone = found + negatives - cleared, positives + negatives
+        pairs = (good * (poor.cumsum(axis=0) - poor / 2)).sum(axis=0)
+        errors = (1 - self._levels) ** 2 @ good + self._levels**2 @ poor
+        totals = [positives * negatives, positives, negatives, called, everyone - called, everyone]
         with np.errstate(invalid="ignore"):
             return np.asarray(np.array([pairs, found, cleared, found, cleared, errors]) / totals)

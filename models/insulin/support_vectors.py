@@ -13,6 +13,9 @@ _ORDERS = 7
 """Sweeps take the rows in these random orders by turns. In one order they would need fifty times as long."""
 _STIFFNESS = 0.05
 """The weight of the penalty on the constraint that the intercept stands for."""
+_OVERSHOOT = 1.4
+"""Steps this much longer than is best for one weight alone reach the optimum in fewer sweeps."""
+_STRIDE = _OVERSHOOT / (1 + _STIFFNESS)
 
 
 def margins(train: Array, outcome: Array, test: Array, costs: tuple[float, ...]) -> Array:
@@ -34,7 +37,9 @@ def _kernel(first: Array, second: Array) -> Array:
     right = np.column_stack([second, np.ones(len(second)), -(second**2).sum(axis=1)])
     exponents = left.astype(np.float32) @ right.T.astype(np.float32)
     # The floor keeps clear of subnormal numbers, which are slow.
-    return np.asarray(np.exp(np.maximum(exponents, -40, out=exponents), out=exponents))
+    if min(left[:, -2].min(), right[:, -1].min()) < -10:  # nearer rows cannot reach it
+        np.maximum(exponents, -40, out=exponents)
+    return np.asarray(np.exp(exponents, out=exponents))
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
@@ -48,14 +53,14 @@ def _descend(
     for sweep in range(MOST_SWEEPS):
         largest = 0.0
         for row in orders[sweep % _ORDERS]:
-            shortfall = (sign[row] - fitted[row] - intercept - _STIFFNESS * balance) / (1 + _STIFFNESS)
+            shortfall = _STRIDE * (sign[row] - fitted[row] - intercept - _STIFFNESS * balance)
             step = sign[row] * min(max(sign[row] * (weights[row] + shortfall), 0.0), cost) - weights[row]
-            if abs(step) > TOLERANCE / 2:
+            if abs(step) > _OVERSHOOT * TOLERANCE / 2:
                 weights[row], balance, largest = weights[row] + step, balance + step, max(largest, abs(step))
                 own, amount = kernel[row], np.float32(step)
                 for other in range(len(fitted)):
                     fitted[other] += amount * own[other]
         intercept += _STIFFNESS * balance
-        if max(largest, _STIFFNESS * abs(balance)) < TOLERANCE:
+        if max(largest / _OVERSHOOT, _STIFFNESS * abs(balance)) < TOLERANCE:
             break
     return intercept

@@ -20,6 +20,18 @@ _SHARED_SCALES = {"line": 0.5, "gap": 0.3, "curve": 0.2, "step": 0.05, "product"
 _LEVEL_SCALE = 10.0
 _VARIANCE_RATIO = 4.0
 """No start is taken to be this many times noisier, or quieter, than the average."""
+_BLOCK = 1024  # rows, which then stay in the processor's cache
+
+
+def cross_products(*tables: Array, weight: Array | None = None) -> Array:
+    """The weighted X'X of tables side by side, in double precision."""
+    roots = np.sqrt(np.ones(len(tables[0])) if weight is None else weight)[:, None]
+    total = np.zeros((width := sum(each.shape[1] for each in tables), width))
+    for first in range(0, len(roots), _BLOCK):
+        rows = np.hstack([each[first : first + _BLOCK] for each in tables], dtype=float)
+        rows *= roots[first : first + _BLOCK]
+        total += rows.T @ rows
+    return total
 
 
 class OutcomeModel(Estimator):
@@ -30,16 +42,16 @@ class OutcomeModel(Estimator):
     ) -> None:
         self.terms, self.classes, self.personal, self.draws, self.seed = terms, classes, personal, draws, seed
 
-    def fit(self, columns: Array, drug: Array, outcome: Array) -> Self:
+    def fit(self, columns: Array, drug: Array, outcome: Array, products: Array | None = None) -> Self:
+        """`products` are the columns' `cross_products`, if the caller can get them more cheaply."""
         rng, centre = np.random.default_rng(self.seed), outcome.mean()
-        arms = [
-            (columns[drug == at].astype(float), outcome[drug == at] - centre) for at in range(self.classes)
-        ]
+        arms = [(columns[drug == at], outcome[drug == at] - centre) for at in range(self.classes)]
         scales = np.repeat(
             [_SHARED_SCALES[term.kind] for term in self.terms], [term.width for term in self.terms]
         )
         precision = np.diag(np.r_[scales, np.full(self.classes, _LEVEL_SCALE)] ** -2.0)
-        noise, weights = self._noise(arms, precision)
+        products = cross_products(columns) if products is None else products
+        noise, weights = self._noise(arms, products, precision)
         sums = self._sums([(x, y / noise) for x, y in arms], weights)
         factor, moments = cho_factor(sums[:, :-1, :-1].sum(axis=0) + precision), sums[:, :-1, -1].sum(axis=0)
         pulls = np.tile(moments, (self.draws, 1))
@@ -57,21 +69,23 @@ class OutcomeModel(Estimator):
 
     def _sums(self, arms: list[tuple[Array, Array]], weights: list[Array]) -> Array:
         """For each class, the weighted cross-products of the columns, the levels and, last, the outcome."""
-        width = arms[0][0].shape[1]
-        sums = np.zeros((self.classes, width + self.classes + 1, width + self.classes + 1))
+        sums = []
         for at, ((x, y), weight) in enumerate(zip(arms, weights, strict=True)):
-            rows = np.column_stack([x, np.ones(len(y)), y]) * np.sqrt(weight)[:, None]
-            where = np.r_[:width, width + at, -1]
-            sums[at][np.ix_(where, where)] = rows.T @ rows
-        return sums
+            others = np.column_stack([np.eye(self.classes)[np.full(len(y), at)], y])
+            sums.append(cross_products(x, others, weight=weight))
+        return np.array(sums)
 
-    def _noise(self, arms: list[tuple[Array, Array]], precision: Array) -> tuple[float, list[Array]]:
+    def _noise(
+        self, arms: list[tuple[Array, Array]], products: Array, precision: Array
+    ) -> tuple[float, list[Array]]:
         """The noise's standard deviation, and each start's weight. Noise follows the class and HbA1c."""
-        sums = self._sums(arms, [np.ones(len(y)) for _, y in arms]).sum(axis=0)
-        solved = np.linalg.solve(sums[:-1, :-1] + precision, sums[:-1])
+        totals = np.array([x.sum(axis=0, dtype=float) for x, _ in arms])
+        gram = np.block([[products, totals.T], [totals, np.diag([len(y) for _, y in arms])]])
+        moments = np.r_[sum(y @ x for x, y in arms), [y.sum() for _, y in arms]]
+        solved = np.linalg.solve(gram + precision, np.column_stack([gram, moments]))
         slopes, levels = np.split(solved[:, -1], [-self.classes])
         squares = [(y - x @ slopes - level) ** 2 + 1e-8 for (x, y), level in zip(arms, levels, strict=True)]
-        every, hba1c = np.concatenate(squares), np.concatenate([x[:, 0] for x, _ in arms])
+        every, hba1c = np.concatenate(squares), np.concatenate([x[:, 0] for x, _ in arms], dtype=float)
         # For a normal feature, this shift in its mean is the slope of the log variance.
         growth = np.average(hba1c, weights=every) - hba1c.mean()
         weights = []

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from diatlas.models.analysis import Array
+from diatlas.models.parallel import in_parallel
 from diatlas.models.response.basis import FeatureBasis
 from diatlas.models.response.features import StartFeature, already_taken
 from diatlas.models.response.held_out import HeldOutStarts
-from diatlas.models.response.model import OutcomeModel
+from diatlas.models.response.model import OutcomeModel, cross_products
 from diatlas.models.response.settings import ResponseSettings
 from diatlas.models.response.weighting import PrescribingModel, start_weights
+from diatlas.records.threads import MOST_SIDE_BY_SIDE
 
 
 @dataclass(frozen=True)
@@ -46,17 +48,30 @@ class Sample:
         fold = np.random.default_rng(settings.seed).permutation(patient.max() + 1)[patient] % settings.folds
         return cls(basis, prescribing, columns, patient, drug, chances, fold, settings.seed)
 
-    def model(self, outcome: Array, among: Array | bool = True, **settings: Any) -> OutcomeModel:
+    def model(
+        self, outcome: Array, among: Array | bool = True, products: Array | None = None, **settings: Any
+    ) -> OutcomeModel:
         rows = ~np.isnan(outcome) & among
         model = OutcomeModel(self.basis.terms, self.chances.shape[1], seed=self.seed, **settings)
-        return model.fit(self.columns[rows], self.drug[rows], outcome[rows])
+        return model.fit(self.columns[rows], self.drug[rows], outcome[rows], products)
 
     def cross_fit(self, outcome: Array, *, personal: bool) -> tuple[Array, Array]:
         """Out of fold, as `[start, class]`: each start's expected outcomes, and the average patient's."""
+        folds = self.fold == np.unique(self.fold)[:, None]
+        products = np.array([cross_products(self.columns[each & ~np.isnan(outcome)]) for each in folds])
+        sums = np.array([self.columns[each].sum(axis=0, dtype=float) for each in folds])
+
+        def predict(at: int) -> tuple[Array, Array]:
+            tested, learned = folds[at], np.delete(products, at, axis=0).sum(axis=0)
+            model = self.model(outcome, ~tested, learned, personal=personal)
+            usual = np.delete(sums, at, axis=0).sum(axis=0) / (~tested).sum()
+            return model.predict(self.columns[tested]), model.predict(usual)
+
+        # Each fit copies the columns, so in a large cohort they take turns.
+        each_fold = in_parallel if len(outcome) <= MOST_SIDE_BY_SIDE else map
         expected, average = np.empty((2, *self.chances.shape))
-        for tested in (self.fold == each for each in np.unique(self.fold)):
-            predicted = self.model(outcome, ~tested, personal=personal).predict(self.columns)
-            expected[tested], average[tested] = predicted[tested], predicted[~tested].mean(axis=0)
+        for tested, predicted in zip(folds, each_fold(predict, range(len(folds))), strict=True):
+            expected[tested], average[tested] = predicted
         return expected, average
 
     def held_out(self, outcome: Array, expected: Array) -> HeldOutStarts:

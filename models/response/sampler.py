@@ -50,7 +50,9 @@ def _sweep(
     draws: int,
     rng: np.random.Generator,
 ) -> Array:
-    ratios = 1 + np.outer(np.diag(gram), SCALES**2)
+    """Draws each term's scale and then its coefficients, keeping `unexplained` at X'y less X'X times them."""
+    diagonal = np.diag(gram)
+    ratios = 1 + np.outer(diagonal, SCALES**2)
     variances, penalties = SCALES**2 / ratios, np.log(ratios)
     drawn, now = np.zeros((draws, len(gram))), np.zeros(len(gram))
     counts, odds = np.zeros_like(prior), np.zeros(len(SCALES))
@@ -60,41 +62,26 @@ def _sweep(
             shares[kind, scale] = np.log(rng.standard_gamma(prior[kind, scale] + counts[kind, scale]))
             counts[kind, scale] = 0
         for term in range(len(kinds)):
+            greatest = -np.inf
             for scale in range(len(SCALES)):
-                odds[scale] = shares[kinds[term], scale]
+                log_odds = shares[kinds[term], scale]
                 for column in range(bounds[term], bounds[term + 1]):
-                    pull = unexplained[column] + gram[column, column] * now[column]
-                    odds[scale] += (pull**2 * variances[column, scale] - penalties[column, scale]) / 2
-            scale = _choose(odds, rng.random())
+                    pull = unexplained[column] + diagonal[column] * now[column]
+                    log_odds += (pull**2 * variances[column, scale] - penalties[column, scale]) / 2
+                odds[scale], greatest = log_odds, max(greatest, log_odds)
+            total = 0.0
+            for scale in range(len(SCALES)):
+                odds[scale] = total = total + np.exp(odds[scale] - greatest)
+            scale, share = 0, rng.random() * total
+            while odds[scale] < share:
+                scale += 1
             counts[kinds[term], scale] += 1
             for column in range(bounds[term], bounds[term + 1]):
-                _redraw(column, variances[column, scale], gram, unexplained, now, rng)
-        for column in range(len(now)):
-            drawn[max(sweep, 0) // _THINNING, column] = now[column]
+                pull = unexplained[column] + diagonal[column] * now[column]
+                variance = variances[column, scale]
+                new = variance * pull + np.sqrt(variance) * rng.standard_normal() if scale else 0.0
+                step, now[column] = new - now[column], new
+                drawn[max(sweep, 0) // _THINNING, column] = new
+                for other in range(len(now) if step else 0):
+                    unexplained[other] -= step * gram[column, other]
     return drawn
-
-
-@njit(inline="always")
-def _redraw(
-    column: int, variance: float, gram: Array, unexplained: Array, now: Array, rng: np.random.Generator
-) -> None:
-    """Draws one coefficient, and keeps `unexplained` equal to X'y less X'X times the coefficients."""
-    pull = unexplained[column] + gram[column, column] * now[column]
-    new = variance * pull + np.sqrt(variance) * rng.standard_normal() if variance else 0.0
-    step, now[column] = new - now[column], new
-    if step:
-        for other in range(len(now)):
-            unexplained[other] -= step * gram[column, other]
-
-
-@njit(inline="always")
-def _choose(odds: Array, uniform: float) -> int:
-    """A position, with a chance in proportion to the exponential of its `odds`, which are overwritten."""
-    greatest, total = odds.max(), 0.0
-    for at in range(len(odds)):
-        total += np.exp(odds[at] - greatest)
-        odds[at] = total
-    at = 0
-    while odds[at] < uniform * total:
-        at += 1
-    return at

@@ -54,7 +54,7 @@ def compare_options(
     table = count_options(decisions, least_patients, least_share)
     arm = pd.Index(table["new_treatment"]).get_indexer(pd.Index(decisions["new_treatment"]))
     controlled, patients = decisions["controlled"].to_numpy(), patient_rows(decisions)
-    arms = {option: ~np.isnan(controlled) & (arm == option) for option in table.index[table["enough"]]}
+    arms = {at: ~np.isnan(controlled) & (arm == at) for at, enough in enumerate(table["enough"]) if enough}
 
     def share(option: int, weights: Array) -> Share:
         rows = arms[option] & (weights > 0)
@@ -78,10 +78,10 @@ def compare_options(
             if min(weighted[option].effective, weighted[0].effective) >= _LEAST_EFFECTIVE:
                 columns = "adjusted_difference", "adjusted", "p_adjusted"
                 rows[option] |= _contrast(columns, weighted[option], weighted[0])
-    estimates = pd.DataFrame([rows.get(at, {}) for at in table.index], columns=list(ESTIMATES), dtype=float)
-    for name in ("p_crude", "p_adjusted"):
-        estimates[name] = np.minimum(estimates[name] * (len(arms) - 1), 1)
-    return table.join(estimates)
+    estimates = np.array([[rows.get(at, {}).get(name, np.nan) for name in ESTIMATES] for at in table.index])
+    p_values = [ESTIMATES.index(name) for name in ("p_crude", "p_adjusted")]
+    estimates[:, p_values] = np.minimum(estimates[:, p_values] * (len(arms) - 1), 1)
+    return pd.concat([table, pd.DataFrame(estimates, columns=list(ESTIMATES))], axis=1)
 
 
 def _weights(
@@ -110,8 +110,10 @@ def _weights(
 
 def count_options(decisions: pd.DataFrame, least_patients: int, least_share: float = 0) -> pd.DataFrame:
     """Counts each new treatment's `decisions` with an outcome, those `controlled`, and its patients."""
-    arm, names = pd.factorize(decisions["new_treatment"])
-    controlled, fate = decisions["controlled"].to_numpy(), decisions["fate"]
+    arm, given = pd.factorize(decisions["new_treatment"].array)
+    names = list(dict.fromkeys([NO_CHANGE, *given]))  # no change has a row even if nobody had it
+    arm = np.array([names.index(each) for each in given], int)[arm]
+    controlled, fate = decisions["controlled"].to_numpy(), decisions["fate"].array
     measured = ~np.isnan(controlled)
     pairs = patient_rows(decisions) * len(names) + arm
 
@@ -126,13 +128,12 @@ def count_options(decisions: pd.DataFrame, least_patients: int, least_share: flo
         "patients_uncontrolled": patients(controlled == 0),
         "patients_died": patients(fate == "died"),
         "patients_not_measured": patients(fate == "not measured"),
-        "patients_changed_later": patients(measured & decisions["changed_later"]),
+        "patients_changed_later": patients(measured & decisions["changed_later"].to_numpy()),
     }
-    table = pd.DataFrame(counts, pd.Index(list(names), dtype="str")).sort_index()
-    changes = table.drop(NO_CHANGE, errors="ignore").sort_values("decisions", ascending=False, kind="stable")
-    table = table.reindex([NO_CHANGE, *changes.index], fill_value=0).reset_index(names="new_treatment")
-    enough = (table["patients"] >= least_patients) & (table["decisions"] >= least_share * measured.sum())
-    return table.assign(enough=enough)
+    order = sorted(range(len(names)), key=lambda at: (at > 0, -counts["decisions"][at], names[at]))
+    enough = (counts["patients"] >= least_patients) & (counts["decisions"] >= least_share * measured.sum())
+    table = {"new_treatment": pd.array(names, "str"), **counts, "enough": enough}
+    return pd.DataFrame({name: column[order] for name, column in table.items()})
 
 
 def _design(features: pd.DataFrame, names: list[str]) -> tuple[Array, Array]:

@@ -9,11 +9,11 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from sklearn.neighbors import NearestNeighbors
 
 from diatlas.models.analysis import Array
 from diatlas.models.estimator import Estimator
 from diatlas.models.logistic import logistic_path
+from diatlas.models.treatment.nearest import nearest
 
 IMPOSTORS = 24
 """How many of its nearest points with the other outcome each point pushes away."""
@@ -70,10 +70,7 @@ def _squares(x: Array, y: Array, patients: Array, weights: Array, count: int, *,
     chosen = np.empty((len(x), count), int)
     for outcome in (0, 1):
         queries, among = np.flatnonzero(y == outcome), np.flatnonzero((y == outcome) == same)
-        search = NearestNeighbors(n_neighbors=min(count + _SPARE, len(among)), algorithm="brute").fit(
-            points[among]
-        )
-        found = among[search.kneighbors(points[queries], return_distance=False)]
+        found = among[nearest(points[among], points[queries], min(count + _SPARE, len(among)))[1]]
         others_first = np.argsort(patients[found] == patients[queries, None], axis=1, kind="stable")
         chosen[queries] = np.take_along_axis(found, others_first[:, :count], axis=1)
     return np.asarray(np.square(points[chosen.T] - points))

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
-from scipy.stats import chi2
+from scipy.special import chdtrc
 
 from diatlas.models.analysis import Array
 from diatlas.models.treatment.decisions import HIGHER, NO_CHANGE, NONE
@@ -15,8 +15,9 @@ _LEAST_PATIENTS = 30
 
 def changes_made(decisions: pd.DataFrame, patients: Array) -> Array:
     """A column of 0 and 1 for each start, stop or higher dose that enough patients had."""
-    kind, pairs = pd.MultiIndex.from_frame(decisions[["active_treatment", "new_treatment"]]).factorize()
-    made = pd.Series(["|".join(_changes(*pair)) for pair in pairs]).str.get_dummies().to_numpy(float)[kind]
+    pairs = decisions.groupby(["active_treatment", "new_treatment"], observed=True)
+    kinds = pd.Series(["|".join(_changes(*pair)) for pair in pairs.size().index])
+    made = kinds.str.get_dummies().to_numpy(float)[pairs.ngroup()]
     return np.asarray(made[:, [len(set(patients[each > 0])) >= _LEAST_PATIENTS for each in made.T]])
 
 
@@ -54,7 +55,8 @@ def find_modifiers(
     base = [np.ones(len(y)), x, x**2, result, changes, changes * result[:, :1], changes * result[:, 2:3]]
     foretold = np.cov(x[:, index], y)[0, 1] ** 2
     found: dict[int, float] = {}
-    made = csr_array(changes)
+    changed = np.flatnonzero(changes.any(axis=1))
+    made, makers = changes[changed], [np.flatnonzero(each) for each in changes.T]
     while shapes and len(found) < MOST_MODIFIERS:
         design = np.column_stack(base)
         sizes, axes = np.linalg.eigh(design.T @ design)
@@ -63,18 +65,19 @@ def find_modifiers(
         residual = y - vectors @ (vectors.T @ y)
         # A patient's scores are sums over their decisions, so the basis is summed once for every test.
         sums = csr_array((residual, (patient, np.arange(len(y)))))
-        summed, tests = sums @ vectors, {}
-        for key, shape in shapes.items():
-            products = made.multiply(shape[:, None]).tocsc()
-            along = (products.T @ vectors).T
-            scores = (sums @ products).toarray() - summed @ along
-            tests[key] = _test((products.T @ products).toarray() - along.T @ along, scores)
+        summed, offered, tests = sums @ vectors, np.array([*shapes.values()]).T, {}
+        # Each shape's products with the changes: `[shape, change, axis]` and `[shape, change, patient]`.
+        alongs = np.stack([offered[rows].T @ vectors[rows] for rows in makers], axis=1)
+        totals = np.stack([(sums[:, rows] @ offered[rows]).T for rows in makers], axis=1)
+        for (key, shape), along, total in zip(shapes.items(), alongs, totals, strict=True):
+            products = (made.T * shape[changed] ** 2) @ made
+            tests[key] = _test(products - along @ along.T, (total - along @ summed.T).T)
         best = min(tests, key=lambda key: tests[key][0])
         if tests[best][0] >= level:
             break
         base.append(changes * shapes.pop(best)[:, None])
         effect = base[-1] @ tests[best][1]
-        found[best[0]] = found.get(best[0], 0) + effect[changes.any(axis=1)].var() / max(foretold, 1e-12)
+        found[best[0]] = found.get(best[0], 0) + effect[changed].var() / max(foretold, 1e-12)
     return found
 
 
@@ -89,4 +92,4 @@ def _test(products: Array, scores: Array) -> tuple[float, Array]:
     statistic = (
         total[useful] @ np.linalg.pinv((scores.T @ scores)[np.ix_(useful, useful)], 1e-12) @ total[useful]
     )
-    return float(chi2.sf(statistic, useful.sum())), np.linalg.pinv(products, 1e-9) @ total
+    return float(chdtrc(useful.sum(), statistic)), np.linalg.pinv(products, 1e-9) @ total

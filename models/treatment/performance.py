@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
-from sklearn.neighbors import NearestNeighbors
 
 from diatlas.models.analysis import Array
 from diatlas.models.parallel import in_parallel
 from diatlas.models.treatment.margin import LargeMargin
+from diatlas.models.treatment.nearest import nearest
 
 NEIGHBOUR_GRID, VOTER_GRID = range(2, 8), range(3, 31)
 
@@ -31,11 +31,9 @@ def f1(actual: Array, predicted: Array) -> float:
 def votes(training: DecisionSample, x: Array, weights: Array, most: int) -> Array:
     """The nearest neighbours' probability of control, as `[equal or by distance, row, voters - 1]`."""
     scale = np.sqrt(weights[weights > 0], dtype=float)
-    # scikit-learn's trees query through joblib in a way that is not safe within threads.
-    search = NearestNeighbors(n_neighbors=most, algorithm="brute").fit(training.x[:, weights > 0] * scale)
-    distances, nearest = search.kneighbors(x[:, weights > 0] * scale)
+    distances, rows = nearest(training.x[:, weights > 0] * scale, x[:, weights > 0] * scale, most)
     vote_weights = np.array([np.ones_like(distances), 1 / np.maximum(distances, 1e-9)])
-    return np.asarray((vote_weights * training.y[nearest]).cumsum(axis=2) / vote_weights.cumsum(axis=2))
+    return np.asarray((vote_weights * training.y[rows]).cumsum(axis=2) / vote_weights.cumsum(axis=2))
 
 
 def assess(

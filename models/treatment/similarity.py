@@ -146,10 +146,12 @@ def selection_shares(sample: DecisionSample, penalty: float, fits: int, rng: np.
     x, y, patient = sample.x, sample.y, pd.factorize(sample.patients)[0]
     penalties = np.array([penalty])
     (whole,) = logistic_path(x, y, penalties, tolerance=1e-3)
+    columns = x.T.copy()  # as the solver wants them, so that no fit has to turn them
 
     def keeps(own: np.random.Generator) -> Array:
         rows = (own.permutation(patient.max() + 1) < _SUBSAMPLE * (patient.max() + 1))[patient]
-        return np.asarray(logistic_path(x[rows], y[rows], penalties, tolerance=1e-3, start=whole)[0, 1:] != 0)
+        (fit,) = logistic_path(columns.compress(rows, 1).T, y[rows], penalties, tolerance=1e-3, start=whole)
+        return np.asarray(fit[1:] != 0)
 
     return np.asarray(np.mean(list(in_parallel(keeps, rng.spawn(fits))), axis=0))
 

@@ -49,6 +49,17 @@ def test_trees_and_their_cuts(method, name):
     assert all(adjusted_rand_score(cuts[f"{name}_k{k}"], found[k]) == 1 for k in KS)
 
 
+@pytest.mark.parametrize(("count", "copies"), [(2, 1), (3, 1), (200, 1), (20, 3)])
+def test_wards_tree_is_scipys_even_with_identical_patients(count, copies):
+    distances = pdist(np.random.default_rng(0).normal(size=(count, 3)).repeat(copies, axis=0))
+    np.testing.assert_allclose(build_tree(distances, "ward_d2"), linkage(distances, "ward"), atol=1e-12)
+
+
+def test_no_tree_is_built_where_a_pair_has_no_distance():
+    with pytest.raises(ValueError, match="every two patients"):
+        build_tree(np.array([1, np.nan, 2]), "ward")
+
+
 def test_silhouettes_and_indices():
     theirs = pd.DataFrame(expected("cluster_indices")).rename(columns={"mean_silhouette": "silhouette"})
     ours = validity(DISTANCES, partition(GOWER, ROWS, "ward_d2", KS)).drop(columns="g_plus")

@@ -65,6 +65,12 @@ def test_a_days_value_is_the_median_of_its_results(results):
     assert daily.value.tolist() == [median(each[2] for each in results if each[:2] == day) for day in days]
 
 
+def test_a_day_keeps_the_side_of_any_result_that_is_only_a_limit():
+    results = [(0, ">60"), (0, "58"), (1, "<15"), (1, "17"), (2, "40")]
+    daily = daily_values(records_of([("a", day, "egfr", value, "") for day, value in results]), "egfr")
+    assert daily.side.tolist() == [1, -1, 0]
+
+
 @pytest.mark.parametrize("name", ["bmi", "no such variable"])
 def test_a_variable_with_no_results_has_no_value(name):
     daily = daily_values(records_of([("a", 0, "sbp", 120, "mmHg")]), name)

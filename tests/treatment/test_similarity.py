@@ -9,6 +9,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from diatlas.models.imputation.neighbours import NeighbourImputer
 from diatlas.models.treatment.margin import margin_loss
+from diatlas.models.treatment.nearest import nearest
 from diatlas.models.treatment.performance import DecisionSample, f1, votes
 from diatlas.models.treatment.settings import TreatmentSettings
 from diatlas.models.treatment.similarity import ALPHAS, learn_similarity
@@ -101,3 +102,13 @@ def test_the_papers_searches_choose_from_its_grids(planted):
     assert tuning["neighbours"] in range(2, 8)
     assert tuning["voters"] in range(3, 31)
     assert learned.performance["auc"][0] > 0.57
+
+
+@pytest.mark.parametrize(("rows", "columns", "count"), [(700, 1, 30), (700, 6, 30), (256, 4, 5), (9, 5, 9)])
+def test_the_nearest_are_those_of_a_full_search_and_ties_go_to_the_earlier(rows, columns, count):
+    rng = np.random.default_rng(0)
+    known, queries = rng.integers(-4, 5, (rows, columns)) * 1.0, rng.integers(-7, 8, (60, columns)) * 1.0
+    every = np.sqrt(((queries[:, None] - known) ** 2).sum(axis=2))
+    distances, found = nearest(known, queries, count)
+    np.testing.assert_array_equal(found, every.argsort(axis=1, kind="stable")[:, :count])
+    np.testing.assert_array_equal(distances, np.sort(every)[:, :count])
