@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from diatlas.models.analysis import Array, Progress, Update, stack_tables
 from diatlas.models.estimator import nest
 from diatlas.models.lookup import daily_values
+from diatlas.models.ordering import canonical_order
 from diatlas.models.response.curves import COLUMNS, effect_curves
 from diatlas.models.response.features import StartFeature, feature_values, offered_features, usable_features
 from diatlas.models.response.held_out import HeldOutStarts, with_interval
@@ -38,7 +39,12 @@ def fit_response(records: Records, settings: ResponseSettings, progress: Progres
     features = usable_features(offered, values, classes)
     values = values[[each.name for each in features]]
     outcomes, variables = _outcomes(records, cohort, settings)
-    sample = Sample.of(starts, values, features, classes, settings)
+    drug = pd.Index(classes).get_indexer(pd.Index(starts["drug"]))
+    order = canonical_order(values.to_numpy(), drug, outcomes.to_numpy(float), seed=settings.seed)
+    starts, values, outcomes = (
+        each.iloc[order].reset_index(drop=True) for each in (starts, values, outcomes)
+    )
+    sample = Sample.of(starts["patient"].to_numpy(), drug[order], values, features, classes, settings)
 
     progress(Update("Validating the choice of class", 0.3))
     hba1c = outcomes[HBA1C].to_numpy()
@@ -69,12 +75,13 @@ def fit_response(records: Records, settings: ResponseSettings, progress: Progres
     )
     estimates = by_class("expected", classes, held.expected).join(by_class("chance", classes, sample.chances))
     named, table = np.array(classes), identified(records, starts).join([outcomes, estimates])
+    table = table.assign(fold=sample.fold, weight=held.weight, best=named[best], usual=named[usual])
     occasions = latest_occasions(records, settings)[0]
     latest = occasions[[HBA1C]].join(feature_values(records, occasions, features, settings))
     return ResponseResult(
         design=design,
         attrition=cohort.attrition,
-        starts=table.assign(fold=sample.fold, weight=held.weight, best=named[best], usual=named[usual]),
+        starts=table.iloc[np.argsort(order)].reset_index(drop=True),
         latest=identified(records, occasions).join(latest),
         averages=stack_tables(averages, "outcome"),
         checks=checks,

@@ -33,20 +33,22 @@ class Sample:
     @classmethod
     def of(
         cls,
-        starts: pd.DataFrame,
+        patient: Array,
+        drug: Array,
         values: pd.DataFrame,
         features: list[StartFeature],
         classes: list[str],
         settings: ResponseSettings,
     ) -> Self:
-        """Learns all that needs no outcome. A patient's starts share a fold."""
-        basis, drug = FeatureBasis(features), pd.Index(classes).get_indexer(pd.Index(starts["drug"]))
-        columns = basis.fit(values.to_numpy()).transform(values.to_numpy())
+        """Learns all that needs no outcome. Starts come in a random order, and a patient's share a fold."""
+        basis = FeatureBasis(features).fit(values.to_numpy())
+        columns = basis.transform(values.to_numpy())
         prescribing = PrescribingModel(basis.terms).fit(columns, drug)
         chances = prescribing.predict_proba(columns, already_taken(values, classes))
-        patient = pd.factorize(starts["patient"])[0]
-        fold = np.random.default_rng(settings.seed).permutation(patient.max() + 1)[patient] % settings.folds
-        return cls(basis, prescribing, columns, patient, drug, chances, fold, settings.seed)
+        patient = pd.factorize(patient)[0]
+        return cls(
+            basis, prescribing, columns, patient, drug, chances, patient % settings.folds, settings.seed
+        )
 
     def model(
         self, outcome: Array, among: Array | bool = True, products: Array | None = None, **settings: Any

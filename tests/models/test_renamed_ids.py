@@ -8,7 +8,7 @@ from diatlas.analyses import ANALYSES
 from diatlas.records.reading import records_from_frames
 from diatlas.records.synthetic.cohort import simulate
 from tests.cgm.traces import planted
-from tests.planted import decisions, registry, starters, subtypes
+from tests.planted import decisions, registry, responders, starters, subtypes
 
 # A small cohort for each analysis, and settings that keep its fit short.
 CASES = {
@@ -16,6 +16,8 @@ CASES = {
     "diagnosis": (lambda: subtypes.tables(subtypes.continuum("normal", 300)), {"resamples": 10, "starts": 2}),
     "heterogeneity": (lambda: simulate(300), {"resamples": 5, "months": (0, 12), "tree_patients": 150}),
     "insulin": (lambda: starters.plant(400)[0], {"resamples": 100, "rivals": False}),
+    "outcomes": (lambda: simulate(100), {}),
+    "response": (lambda: responders.confounded(1500).tables(), {"folds": 3}),
     "trajectories": (
         lambda: registry.plant("hba1c classes", 400).tables,
         {"resamples": 5, "training_steps": 20, "max_k": 4},
@@ -47,7 +49,7 @@ def by_patient(table, ids):
     return named.sort_values("patient_id", kind="stable", ignore_index=True)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", ANALYSES)
 def test_every_export_is_the_same(name):
     analysis, (cohort, settings) = ANALYSES[name], CASES[name]
     others, ids = renamed(tables := cohort())
