@@ -19,6 +19,11 @@ def patient_rows(table: pd.DataFrame) -> Array:
     return np.asarray(table["patient_id"].array.codes, np.intp)
 
 
+def rows_of(patients: pd.DataFrame, ids: "pd.Series[str]") -> Array:
+    """Each id's row in `Records.patients`."""
+    return pd.Index(patients["patient_id"]).get_indexer(pd.Index(ids.astype("str")))
+
+
 def years_between(earlier: "pd.Series[pd.Timestamp]", later: Array) -> Array:
     return np.asarray((later - earlier.to_numpy()) / np.timedelta64(1, "D") / DAYS_PER_YEAR)
 

@@ -127,11 +127,16 @@ class Slope(Measure):
         return yearly(super().unit(si=si), skewed=bool(self.variable and self.variable.skewed))
 
 
+def change_symbol(unit: Unit) -> str:
+    """The symbol of a difference, which for a percentage is in points."""
+    return "points" if unit.symbol == "%" else unit.symbol
+
+
 def yearly(level: Unit, *, skewed: bool) -> Unit:
     """The unit of a slope, from that of the values."""
     if skewed:
         return Unit(symbol="% a year", factor=100)
-    symbol = "points" if level.symbol == "%" else level.symbol
+    symbol = change_symbol(level)
     return Unit(symbol=f"{symbol} a year".strip(), factor=level.factor, decimals=min(level.decimals + 1, 9))
 
 

@@ -55,6 +55,10 @@ def stability_text(jaccard: float) -> str:
     return number(round(100 * jaccard, 6) // 1 / 100, 2)
 
 
+def how_many_are(count: int, total: int) -> str:
+    return "all are" if count == total else "one is" if count == 1 else f"{count or 'none'} are"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

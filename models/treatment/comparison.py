@@ -16,7 +16,6 @@ from diatlas.models.treatment.shares import Share, p_value
 from diatlas.models.treatment.weighting import imbalance, mean_and_greatest, mean_and_sd, propensities
 
 CONFOUNDERS = ("hba1c", f"{TREND}hba1c", "age", "sex", "duration", "bmi", "egfr", "cvd", "heart_failure")
-ALPHA = 0.05
 ESTIMATES = (
     *("controlled_share", "controlled_low", "controlled_high"),
     *("difference", "difference_low", "difference_high", "p_crude"),

@@ -49,6 +49,12 @@ class Spells:
     """The days on which its dose rose. These are not one for each spell."""
 
 
+def started_and_stopped(active: str, new: str) -> tuple[list[str], list[str]]:
+    """The drugs in which one named treatment differs from the one before, in alphabetical order."""
+    before, after = (set(each.split("+")) - {NONE} for each in (active, new))
+    return sorted(after - before), sorted(before - after)
+
+
 def as_reported(values: Array, variable: Variable) -> Array:
     """Rounds values to a laboratory's precision, so that 53 mmol/mol is 7.0%."""
     return np.asarray(np.round(values + 1e-9, variable.unit().decimals))

@@ -1,6 +1,7 @@
 """Fits the treatment analysis: decision points, a learned metric, and the options across all patients."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -88,9 +89,7 @@ def _learn_in_order(
     order = canonical_order(features.to_numpy("f4"), days(decisions["date"]), decisions["outcome"].to_numpy())
     found = learn_similarity(decisions.iloc[order], features.iloc[order], records.vocabulary, settings)
     back = np.argsort(order)
-    return Similarity(
-        found.metric, found.training[back], found.points[back], found.selection, found.performance
-    )
+    return replace(found, training=found.training[back], points=found.points[back])
 
 
 def _notes(

@@ -6,9 +6,10 @@ from scipy.sparse import csr_array
 from scipy.special import chdtrc
 
 from diatlas.models.analysis import Array
-from diatlas.models.treatment.decisions import HIGHER, NO_CHANGE, NONE
+from diatlas.models.group_tests import SIGNIFICANT
+from diatlas.models.treatment.decisions import HIGHER, NO_CHANGE, started_and_stopped
 
-ALPHA, MOST_MODIFIERS = 0.05, 4
+MOST_MODIFIERS = 4
 _LEAST_PATIENTS = 30
 """Who made a change, for its effect to be examined."""
 
@@ -24,8 +25,8 @@ def changes_made(decisions: pd.DataFrame, patients: Array) -> Array:
 def _changes(active: str, new: str) -> list[str]:
     if new == NO_CHANGE or new.startswith(HIGHER):
         return [new] * (new != NO_CHANGE)
-    before, after = (set(each.split("+")) - {NONE} for each in (active, new))
-    return [*(after - before), *(f"-{drug}" for drug in before - after)]
+    started, stopped = started_and_stopped(active, new)
+    return [*started, *(f"-{drug}" for drug in stopped)]
 
 
 def find_modifiers(
@@ -49,7 +50,7 @@ def find_modifiers(
     x, y, patient = x.clip(-4, 4), np.log(outcome), pd.factorize(patients)[0]
     shapes = {(column, 1): x[:, column] for column in tested}
     shapes |= {(column, 2): x[:, column] ** 2 for column in tested if len(np.unique(x[:, column])) > 2}
-    level = ALPHA / len(shapes)
+    level = SIGNIFICANT / len(shapes)
     # A bend that is left out would pass for a modifier wherever prescribing follows the same feature.
     result = np.column_stack([x[:, index], *(np.maximum(x[:, index] - knot, 0) for knot in (-0.5, 0.5, 1.5))])
     base = [np.ones(len(y)), x, x**2, result, changes, changes * result[:, :1], changes * result[:, 2:3]]

@@ -1,6 +1,5 @@
 """A run's sensor wearers, and their subtypes."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Literal
 
@@ -9,14 +8,12 @@ import pandas as pd
 
 from diatlas.models.analysis import Array, rows_at
 from diatlas.models.cgm.analysis import CGM
-from diatlas.models.cgm.result import INCREMENT
 from diatlas.models.cgm.traces import LONGEST_STEP, Traces
 from diatlas.models.history import patient_rows
-from diatlas.records.vocabulary.terms import Vocabulary
 from diatlas.store.home import StoredRun
 from diatlas.views.groups import Groups, Population
 from diatlas.views.marks import SENSOR
-from diatlas.views.measures import Measure, Role, patient_measure
+from diatlas.views.phenotypes import phenotype_measures
 from diatlas.views.verdicts import judgements
 from diatlas.views.view import View, per_run, run_of
 from diatlas.views.wording import SUBTYPES
@@ -27,7 +24,7 @@ class Wearers(Population):
 
     def __init__(self, run: StoredRun, limit: int) -> None:
         self._run, self.result = run, run.result(CGM)
-        result, measures = self.result, _measures(self.result.phenotypes, run.vocabulary())
+        result, measures = self.result, phenotype_measures(self.result.phenotypes, run.vocabulary())
         super().__init__(run.table("patients"), patient_rows(result.patients), measures, limit)
         self.ks = [] if result.design.k is None else result.subtypes.candidates["k"].tolist()[1:]
 
@@ -117,21 +114,3 @@ def subtypes_of(view: View) -> Subtypes:
     wearers = wearers_of(view)
     k = view.choice("subtypes", [str(k) for k in (wearers.result.design.k, *wearers.ks)])
     return wearers.subtypes(int(k), si=view.si)
-
-
-def _measures(phenotypes: pd.DataFrame, vocabulary: Vocabulary) -> Iterator[Measure]:
-    personal = {
-        "female": ("women", "Women"),
-        "age": ("age", "Age"),
-        "duration": ("duration", "Disease duration"),
-    }
-    for name in phenotypes.columns:
-        values = phenotypes[name].to_numpy()
-        if name in personal:
-            yield patient_measure(*personal[name], "share" if name == "female" else "median", values)
-        elif variable := vocabulary.variables.get("c_peptide" if name == INCREMENT else name):
-            label = "C-peptide increment" if name == INCREMENT else variable.label
-            yield Measure(name, label, "measurement", "median", values, values, variable=variable)
-        else:
-            role: Role = "drug" if name in vocabulary.drug_classes else "condition"
-            yield Measure(name, vocabulary.label(name), role, "share", values, values)

@@ -12,7 +12,7 @@ from diatlas.views.page import Page, PageContent, Tab
 from diatlas.views.sensitivity.tab import sensitivity_tab
 from diatlas.views.table_one.statistics import profile
 from diatlas.views.view import View
-from diatlas.views.wording import SLICES, VERDICTS, counted, main_differences, number, percent
+from diatlas.views.wording import SLICES, VERDICTS, counted, how_many_are, main_differences, number, percent
 
 
 def _lead(subtypes: Subtypes) -> Child:
@@ -69,7 +69,7 @@ def _method(view: View) -> PageContent:
     subtypes = subtypes_of(view)
     factors = counted(len(subtypes.population.result.design.factors), "factor")
     stable = int((subtypes.stored("clusters")["jaccard"] >= STABLE).sum())
-    holding = "all are" if stable == subtypes.k else "one is" if stable == 1 else f"{stable or 'none'} are"
+    holding = how_many_are(stable, subtypes.k)
     finding = f"The {subtypes.k} subtypes are formed from {factors}, and {holding} stable when resampled."
     return PageContent(finding, lead=_lead(subtypes))
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-import pandas as pd
-
 from diatlas.models.diagnosis.analysis import DIAGNOSIS
 from diatlas.models.diagnosis.published import AGE, LABELS, METHODS, SAID, Subtype
 from diatlas.models.diagnosis.result import DiagnosisResult
+from diatlas.models.history import rows_of
 from diatlas.records.vocabulary.terms import Vocabulary
 from diatlas.store.home import StoredRun
 from diatlas.views.groups import Groups, Population
 from diatlas.views.marks import AT_DIAGNOSIS
-from diatlas.views.measures import Measure, Role, patient_measure
+from diatlas.views.measures import Measure, patient_measure
+from diatlas.views.phenotypes import phenotype_measures
 from diatlas.views.verdicts import judgements
 from diatlas.views.view import View, per_run, run_of
 
@@ -25,8 +25,9 @@ class Subtyped(Population):
         self.settings = run.settings(DIAGNOSIS)
         self.method, patients = METHODS[result.design.method], run.table("patients")
         self.inputs = list(_inputs(result, run.vocabulary()))
-        rows = pd.Index(patients["patient_id"]).get_indexer(pd.Index(result.patients["patient_id"]))
-        super().__init__(patients, rows, [*self.inputs, *_others(result, run.vocabulary())], limit)
+        known = result.patients[["female"]].join(result.phenotypes).dropna(axis=1, how="all")
+        measures = [*self.inputs, *phenotype_measures(known, run.vocabulary())]
+        super().__init__(patients, rows_of(patients, result.patients["patient_id"]), measures, limit)
 
     @cached_property
     def published(self) -> list[Subtype | None]:
@@ -76,18 +77,3 @@ def _inputs(result: DiagnosisResult, vocabulary: Vocabulary) -> Iterator[Measure
     for name in METHODS[result.design.method].measured:
         values, variable = result.patients[name].to_numpy(), vocabulary.variables[name]
         yield Measure(name, LABELS[name], "measurement", "median", values, values, variable=variable)
-
-
-def _others(result: DiagnosisResult, vocabulary: Vocabulary) -> Iterator[Measure]:
-    phenotypes, women = result.phenotypes, result.patients["female"]
-    if women.notna().any():
-        yield patient_measure("women", "Women", "share", women.to_numpy())
-    for name in phenotypes.columns:
-        values = phenotypes[name].to_numpy()
-        if name == "duration":
-            yield patient_measure(name, "Disease duration", "median", values)
-        elif variable := vocabulary.variables.get(name):
-            yield Measure(name, variable.label, "measurement", "median", values, values, variable=variable)
-        else:
-            role: Role = "drug" if name in vocabulary.drug_classes else "condition"
-            yield Measure(name, vocabulary.label(name), role, "share", values, values)

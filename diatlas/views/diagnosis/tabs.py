@@ -10,7 +10,7 @@ from diatlas.views.page import Page, PageContent, Tab
 from diatlas.views.sensitivity.tab import sensitivity_tab
 from diatlas.views.table_one.statistics import profile
 from diatlas.views.view import View
-from diatlas.views.wording import counted, main_differences
+from diatlas.views.wording import counted, how_many_are, main_differences
 
 
 def _lead(subtypes: DiagnosisSubtypes) -> Child:
@@ -44,7 +44,7 @@ def _method(view: View) -> PageContent:
     subtypes = subtypes_of(view)
     population = subtypes.population
     stable, k = int((population.result.clusters["jaccard"] >= STABLE).sum()), len(population.method.subtypes)
-    holding = "all are" if stable == k else "one is" if stable == 1 else f"{stable or 'none'} are"
+    holding = how_many_are(stable, k)
     cuts = f"{population.method.author}’s method cuts any cohort into {k} clusters"
     return PageContent(f"{cuts}, and here {holding} stable when resampled.", lead=_lead(subtypes))
 

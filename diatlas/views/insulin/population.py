@@ -6,6 +6,7 @@ import pandas as pd
 
 from diatlas.models.analysis import Array
 from diatlas.models.group_statistics import Statistic
+from diatlas.models.history import rows_of
 from diatlas.models.insulin.analysis import INSULIN
 from diatlas.models.insulin.result import GROUPS, InsulinResult
 from diatlas.models.insulin.variables import CONDITIONS, DRUGS
@@ -25,8 +26,7 @@ class Starters(Population):
         own = self.baselines.loc[ids]
         measures = {each.name: _measure(each, own[each.name].to_numpy()) for each in result.design.variables}
         filters = (each for name, each in measures.items() if name in ("age", "female", *DRUGS, *CONDITIONS))
-        rows = pd.Index(patients["patient_id"]).get_indexer(pd.Index(ids))
-        super().__init__(patients, rows, (), limit, filters)
+        super().__init__(patients, rows_of(patients, ids), (), limit, filters)
         self.measures = measures
         responded = result.predictions.pivot(index="patient_id", columns="months", values="responded")
         self.outcomes = {months: responded[months][ids].to_numpy(float) for months in result.design.horizons}

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 from diatlas.models.response.features import StartFeature
 from diatlas.models.response.result import HBA1C
 from diatlas.views.response.outcomes import outcome_of, result_of
@@ -34,19 +36,21 @@ def checks(view: View) -> dict[Any, dict[Any, Any]]:
 def verdict(view: View) -> str:
     result = result_of(view)
     if result.design.verdict == "none":
-        return f"Choosing a class for each patient did not clearly beat one class for all. {_range(view)}"
+        averages = outcome_of(view).shown(result.averages[result.averages["outcome"] == HBA1C])
+        spread = range_in_words(view, averages, "The")
+        return f"Choosing a class for each patient did not clearly beat one class for all. {spread}"
     importance = result.curves.groupby("feature", sort=False)["importance"].first()
     chief = importance.index[importance >= _CHIEF * importance.max()][:3]
     named = listed([in_sentence(feature_label(modifiers(view)[name])) for name in chief])
     return f"The class that lowered HbA1c most was not the same for everyone: it depended chiefly on {named}."
 
 
-def _range(view: View) -> str:
-    result, outcome = result_of(view), outcome_of(view)
-    rows = outcome.shown(result.averages[result.averages["outcome"] == HBA1C]).sort_values("value")
+def range_in_words(view: View, averages: pd.DataFrame, opening: str) -> str:
+    """The greatest and the least fall in HbA1c among two or more classes, given in the reader's unit."""
+    outcome, rows = outcome_of(view), averages.sort_values("value")
     most, *_, least = (number(each, outcome.decimals, signed=True) for each in rows["value"])
-    first, *_, last = (in_sentence(result.design.classes[each]) for each in rows["drug"])
-    return f"The mean change in HbA1c ran from {most} {outcome.unit} ({first}) to {least} ({last})."
+    first, *_, last = (in_sentence(result_of(view).design.classes[each]) for each in rows["drug"])
+    return f"{opening} mean change in HbA1c ran from {most} {outcome.unit} ({first}) to {least} ({last})."
 
 
 def gain(view: View) -> str:

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from diatlas.models.analysis import Array
+from diatlas.models.history import rows_of
 from diatlas.models.response.held_out import with_interval
 from diatlas.models.response.subtypes import FEWEST_IN_CELL
 from diatlas.views.groups import Groups, Population
+from diatlas.views.response.findings import range_in_words
 from diatlas.views.response.outcomes import outcome_of, result_of
 from diatlas.views.view import View, per_run, run_of
-from diatlas.views.wording import in_sentence, number
 
 
 class NewUsers(Population):
@@ -17,8 +18,7 @@ class NewUsers(Population):
 
     def __init__(self, view: View) -> None:
         patients, starts = run_of(view).table("patients"), result_of(view).starts
-        rows = pd.Index(patients["patient_id"]).get_indexer(pd.Index(starts["patient_id"].astype("str")))
-        rows, self.owner = np.unique(rows, return_inverse=True)
+        rows, self.owner = np.unique(rows_of(patients, starts["patient_id"]), return_inverse=True)
         super().__init__(patients, rows, (), view.limit)
 
 
@@ -58,11 +58,6 @@ def matching_averages(view: View) -> pd.DataFrame:
 
 
 def matching_finding(view: View) -> str:
-    rows, outcome = matching_averages(view).to_dict("records"), outcome_of(view)
-    if len(rows) < 2:
+    if len(averages := matching_averages(view)) < 2:
         return "Too few of the matching patients have a result to compare the classes among them."
-    most, least = (
-        f"{number(row['value'], outcome.decimals, signed=True)}{unit} ({in_sentence(row['label'])})"
-        for row, unit in ((rows[0], f" {outcome.unit}"), (rows[-1], ""))
-    )
-    return f"In the matching patients, the mean change in HbA1c ran from {most} to {least}."
+    return range_in_words(view, averages, "In the matching patients, the")

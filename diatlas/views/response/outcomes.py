@@ -9,6 +9,7 @@ import pandas as pd
 from diatlas.models.response.analysis import RESPONSE
 from diatlas.models.response.result import HBA1C, ResponseResult
 from diatlas.views.disclosure.gate import Gate
+from diatlas.views.measures import change_symbol
 from diatlas.views.view import View, per_run, run_of
 from diatlas.views.wording import in_sentence, interval, number
 
@@ -47,7 +48,7 @@ def outcome_of(view: View, name: str = HBA1C) -> OutcomeFormat:
     if (variable := result_of(view).design.outcomes[name]) is None:
         return OutcomeFormat("Stopped within six months", "%", 100, 0)
     unit = variable.unit(si=view.si)
-    symbol = "points" if unit.symbol == "%" else unit.symbol
+    symbol = change_symbol(unit)
     decimals = 2 if symbol == "points" else 1
     return OutcomeFormat(
         f"Change in {in_sentence(variable.label)} at 12 months", symbol, unit.factor, decimals

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from diatlas.models.group_tests import SIGNIFICANT
 from diatlas.models.response.held_out import with_interval
 from diatlas.models.response.subtypes import FEWEST_IN_CELL, SubtypeResponse, subtype_response
 from diatlas.views.disclosure.gate import Gate, Released
@@ -78,7 +79,7 @@ def subtype_finding(view: View) -> str:
     if own.found is None:
         return f"Too few starts came after the {clusters} were formed to compare classes within them."
     p = f"p {'' if own.found.p < 0.001 else '= '}{p_text(own.found.p).replace('<', '< ')}"
-    differed = "differed" if own.found.p < 0.05 else "did not clearly differ"
+    differed = "differed" if own.found.p < SIGNIFICANT else "did not clearly differ"
     edge = own.found.gains["subtypes_over_features"]
     did = "better" if edge["low"] > 0 else "worse" if edge["high"] < 0 else "no better"
     return (

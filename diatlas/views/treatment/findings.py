@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from diatlas.models.group_tests import SIGNIFICANT
 from diatlas.models.treatment.cohort import Case
-from diatlas.models.treatment.comparison import ALPHA
 from diatlas.models.treatment.decisions import NO_CHANGE, NONE
 from diatlas.models.treatment.filters import Count
 from diatlas.views.disclosure.small_groups import (
@@ -81,7 +81,7 @@ def options_in_words(table: pd.DataFrame, limit: int) -> str:
                 f"With no change, {limit} or fewer of {row['patients']:,.0f} patients reached target."
             )
     compared = table.dropna(subset="adjusted_difference")
-    clear = compared[compared["p_adjusted"] < ALPHA].sort_values("adjusted_difference", ascending=False)
+    clear = compared[compared["p_adjusted"] < SIGNIFICANT].sort_values("adjusted_difference", ascending=False)
     for word, rows in (
         ("more", clear[clear["adjusted_difference"] > 0]),
         ("less", clear[clear["adjusted_difference"] < 0]),

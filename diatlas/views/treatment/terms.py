@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from diatlas.models.treatment.decisions import HIGHER, NO_CHANGE, NONE
+from diatlas.models.treatment.decisions import HIGHER, NO_CHANGE, NONE, started_and_stopped
 from diatlas.models.treatment.features import COUNT, DRUG, FLAG, TREND
 from diatlas.models.treatment.settings import TreatmentSettings
 from diatlas.records.vocabulary.terms import Unit, Variable, Vocabulary
@@ -94,10 +94,9 @@ class TreatmentTerms:
         if new.startswith(HIGHER):
             raised = [in_sentence(self._drug(name)) for name in new.removeprefix(HIGHER).split("+")]
             return f"Higher dose of {listed(raised)}"
-        before, after = (set(each.split("+")) - {NONE} for each in (active, new))
-        stopped, started = (
-            listed([in_sentence(self._drug(name)) for name in sorted(drugs)]) if drugs else ""
-            for drugs in (before - after, after - before)
+        started, stopped = (
+            listed([in_sentence(self._drug(name)) for name in drugs]) if drugs else ""
+            for drugs in started_and_stopped(active, new)
         )
         words = f"{started} in place of {stopped}" if started and stopped else f"{started} added"
         words = words if started else f"{stopped} stopped"

@@ -9,6 +9,7 @@ from diatlas.views.html.markup import Child, Tag, tag
 from diatlas.views.html.tables import Columns, column_table, numeric, row, table
 from diatlas.views.insulin.held_out import coverage, held_out_of, horizon_variants
 from diatlas.views.insulin.tabs import DIAGNOSTICS, MODEL
+from diatlas.views.measures import change_symbol
 from diatlas.views.view import View
 from diatlas.views.wording import number, share
 
@@ -70,7 +71,7 @@ def performance(view: View) -> Chart:
 def follow_up(view: View) -> Chart:
     held = held_out_of(view)
     summary, unit = coverage(held, view.limit, si=view.si), held.result.design.hba1c.unit(si=view.si)
-    symbol = "points" if unit.symbol == "%" else unit.symbol
+    symbol = change_symbol(unit)
     columns: Columns = {
         "Baseline HbA1c": lambda row: "Everyone" if row["baseline"] == EVERYONE else row["baseline"],
         "Starters": numeric("patients"),
