@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -40,7 +41,9 @@ def side_by_side(
     function: Callable[[ItemT], ResultT], items: Iterable[ItemT], patients: int
 ) -> list[ResultT]:
     """Does each analysis's part of some work: on threads, or in turn where the cohort is very large."""
-    return list((in_threads if patients <= MOST_SIDE_BY_SIDE else map)(function, items))
+    context = copy_context()  # which names any Dask cluster
+    apply = in_threads if patients <= MOST_SIDE_BY_SIDE else map
+    return list(apply(lambda item: context.copy().run(function, item), items))
 
 
 def rowwise(function: Callable[..., Any], *columns: NDArray[Any]) -> NDArray[Any]:

@@ -16,6 +16,7 @@ import diatlas
 from diatlas.models import parallel
 from diatlas.models.parallel import LocalCallback, in_parallel, on_cluster
 from diatlas.records.errors import InputError
+from diatlas.records.threads import side_by_side
 
 # Every kind of task still goes to the cluster, only fewer times.
 QUICK = {
@@ -58,6 +59,14 @@ def test_tasks_leave_the_process_but_their_progress_callback_does_not(cluster):
     with on_cluster(cluster.scheduler_address):
         assert os.getpid() not in set(in_parallel(lambda _: tick() or os.getpid(), range(3)))
     assert len(ticks) == 3
+
+
+def test_analyses_that_run_side_by_side_reach_the_cluster(cluster):
+    def processes(_):
+        return set(in_parallel(lambda _: os.getpid(), range(2)))
+
+    with on_cluster(cluster.scheduler_address):
+        assert os.getpid() not in set.union(*side_by_side(processes, range(3), patients=100))
 
 
 def test_a_failing_task_raises_here_and_leaves_no_patient_data_in_the_cluster_logs(cluster, caplog):
