@@ -33,7 +33,7 @@ def standing_exports(run: StoredRun) -> dict[str, pd.DataFrame]:
     if not (view := View.of(run, 0)).has(TRAJECTORIES):
         return {}
     ids = population_of(view).result.patients[["patient_id"]]
-    return {"trajectory_standing": ids.assign(**standing_of(view).table.to_dict("series")).copy()}
+    return {"trajectory_standing": ids.join(standing_of(view).table)}
 
 
 def _tables_of(run: StoredRun, analysis: Analysis[Any, Any]) -> dict[str, pd.DataFrame]:
@@ -41,7 +41,7 @@ def _tables_of(run: StoredRun, analysis: Analysis[Any, Any]) -> dict[str, pd.Dat
     if run.state(analysis) != "done":
         attrition = run.attrition(analysis) if name in run.manifest.analyses else None
         return {} if attrition is None else {f"{name}_skipped": attrition}
-    tables = run.result(analysis).exports()
+    tables: dict[str, pd.DataFrame] = run.result(analysis).exports()
     if sensitivity := run.sensitivity(analysis):
         tables[f"sensitivity_{name}"] = sensitivity.export()
     return tables | dict(VIEWS[name].exports(View.of(run, 0)))
