@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
+import atexit
 import gc
 import io
 import os
@@ -275,6 +276,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="replace")  # not every terminal has µ
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     gc.set_threshold(50_000)  # or a tenth of a short command goes on walking what it has imported
+    atexit.register(gc.freeze)  # and it would walk them again as it ends
     try:
         app(prog_name="diatlas")
     except Cancelled:
