@@ -1,11 +1,12 @@
 """The parts that describe one cluster, on its card and in the summary."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import chain, pairwise
 
 import numpy as np
 
+from diatlas.models.analysis import Array
 from diatlas.models.clustering.counterparts import DISSOLVED
 from diatlas.models.clustering.validation import STABLE
 from diatlas.views.groups import per_selection
@@ -32,8 +33,7 @@ def strongest_traits(selection: Selection, cluster: int) -> list[Row]:
 
 def course_line(view: View, selection: Selection, cluster: int) -> Tag:
     """The cluster's course in the measurement that marks it most, against the others'."""
-    traits = [] if selection.is_mixed(cluster) else strongest_traits(selection, cluster)
-    measure = _defining_measure(selection, traits)
+    measure = _defining_measures(selection)[cluster]
     return _sparkline(view, measure, *_lines(selection, measure), selection.clusters.index(cluster))
 
 
@@ -52,18 +52,31 @@ def stability(jaccard: float) -> Child:
     )
 
 
-def _defining_measure(selection: Selection, traits: Sequence[Row]) -> Measure:
-    """The measurement whose course says most about a cluster."""
-    measures = selection.population.measures
-    named = (measures.get(trait["feature"]) for trait in traits)
-    return next((each for each in named if each and each.variable), None) or selection.population.leading()
+@per_selection
+def _defining_measures(selection: Selection) -> dict[int, Measure]:
+    """For each cluster that is shown, the measurement whose course says most about it."""
+    measures, leading, found = selection.population.measures, selection.population.leading(), {}
+    for cluster in selection.clusters:
+        traits = [] if selection.is_mixed(cluster) else strongest_traits(selection, cluster)
+        named = (measures.get(trait["feature"]) for trait in traits)
+        found[cluster] = next((each for each in named if each and each.variable), leading)
+    return found
+
+
+@per_selection
+def _courses(selection: Selection, statistic: str) -> dict[Measure, Array]:
+    """The defining measures of one statistic, as `[cluster, step]`. One table of them all is quickest."""
+    measures = [
+        *dict.fromkeys(each for each in _defining_measures(selection).values() if each.statistic == statistic)
+    ]
+    values = courses(selection, measures, "study", median=statistic == "median").column("value")
+    return dict(zip(measures, values.reshape(len(measures), len(selection.clusters), -1), strict=True))
 
 
 @per_selection
 def _lines(selection: Selection, measure: Measure) -> tuple[list[list[float]], list[str]]:
     """Each cluster's known values, and its path. There are no paths where no cluster has two values."""
-    summary = courses(selection, [measure], "study", median=measure.statistic == "median")
-    lines = summary.column("value").reshape(len(selection.clusters), -1)
+    lines = _courses(selection, measure.statistic)[measure]
     known = [[value for value in line if value == value] for line in lines.tolist()]
     if not any(long := [len(each) > 1 for each in known]):
         return known, []
