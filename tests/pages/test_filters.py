@@ -1,6 +1,7 @@
 """On every tab, a filter is applied, or else it stays in the address and the page says so."""
 
 import re
+from unittest.mock import Mock
 from urllib.parse import parse_qs, urlsplit
 
 import orjson
@@ -12,6 +13,7 @@ from diatlas.models.treatment.analysis import TREATMENT
 from diatlas.views.html import markup
 from diatlas.views.registry import CARRIED, RESETS
 from diatlas.views.trajectories.population import population_of
+from diatlas.views.verdicts import judgements
 from diatlas.views.view import View
 from tests.pages.reader import Reader
 
@@ -90,3 +92,13 @@ def test_a_menu_that_is_kept_is_the_one_that_would_be_drawn(reader, monkeypatch)
     bars = [reader.text(address, "filters") for address in addresses]
     monkeypatch.setattr(markup, "_place", lambda *_: [])
     assert [reader.text(address, "filters") for address in addresses] == bars
+
+
+def test_a_click_does_not_work_out_the_other_analyses_groups_again(demo_run, monkeypatch):
+    reader, again = Reader(demo_run.path.parent), Mock(side_effect=judgements)
+    reader.text("/clusters?sex=male")
+    for name in ("cgm", "diagnosis", "heterogeneity"):
+        monkeypatch.setattr(f"diatlas.views.{name}.population.judgements", again)
+    bar = reader.text("/clusters?sex=female&units=si", "filters")
+    assert all(f"cluster.{name}" in bar for name in ("cgm", "diagnosis", "heterogeneity"))
+    again.assert_not_called()

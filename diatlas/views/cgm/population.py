@@ -1,6 +1,7 @@
 """A run's sensor wearers, and their subtypes."""
 
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 from typing import Literal
 
 import numpy as np
@@ -27,6 +28,7 @@ class Wearers(Population):
         result, measures = self.result, phenotype_measures(self.result.phenotypes, run.vocabulary())
         super().__init__(run.table("patients"), patient_rows(result.patients), measures, limit)
         self.ks = [] if result.design.k is None else result.subtypes.candidates["k"].tolist()[1:]
+        self.subtypes = cache(self._subtypes)  # every page's filter bar asks for them
 
     @cached_property
     def traces(self) -> Traces:
@@ -60,7 +62,7 @@ class Wearers(Population):
         table = self.traces.owners(bounds).assign(first=clock[bounds[:-1]], last=clock[bounds[1:] - 1])
         return table.sort_values(["patient_id", "last"], kind="stable")
 
-    def subtypes(self, k: int, *, si: bool = False) -> "Subtypes":
+    def _subtypes(self, k: int) -> "Subtypes":
         stored = self.result.subtypes
         labels, clusters, tested = (
             each[each["k"] == k] for each in (stored.labels, stored.clusters, stored.candidates)
@@ -74,7 +76,6 @@ class Wearers(Population):
             "cluster.cgm",
             tested["verdict"].iloc[0],
             tested["reason"].iloc[0],
-            si=si,
             cluster_verdicts=judgements(clusters),
             prefix=SENSOR,
         )
@@ -113,4 +114,4 @@ def subtypes_of(view: View) -> Subtypes:
         return view.groups
     wearers = wearers_of(view)
     k = view.choice("subtypes", [str(k) for k in (wearers.result.design.k, *wearers.ks)])
-    return wearers.subtypes(int(k), si=view.si)
+    return replace(wearers.subtypes(int(k)), si=view.si)

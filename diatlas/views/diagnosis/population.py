@@ -1,6 +1,7 @@
 """A run's patients with a subtype at diagnosis."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 from diatlas.models.diagnosis.analysis import DIAGNOSIS
@@ -54,6 +55,11 @@ def subtypes_of(view: View) -> DiagnosisSubtypes:
     """Filtered on their own page, and whole anywhere else."""
     if isinstance(view.groups, DiagnosisSubtypes):
         return view.groups
+    return replace(_subtypes(view), si=view.si)
+
+
+@per_run
+def _subtypes(view: View) -> DiagnosisSubtypes:
     population = population_of(view)
     result = population.result
     return DiagnosisSubtypes(
@@ -65,7 +71,6 @@ def subtypes_of(view: View) -> DiagnosisSubtypes:
         "cluster.diagnosis",
         result.design.verdict,
         result.design.reason,
-        si=view.si,
         prefix=AT_DIAGNOSIS,
         cluster_verdicts=judgements(result.clusters.dropna(subset="verdict")),
     )

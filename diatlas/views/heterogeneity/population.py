@@ -1,7 +1,7 @@
 """A run's patients at their visits, and the part of them that a reader has selected."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 from typing import Any
 
@@ -44,6 +44,7 @@ class VisitPopulation(VisitPanel, Population):
         measures = [*patient_measures(people, limit), *self._flags(vocabulary)]
         Population.__init__(self, patients, rows, measures, limit)
         self.names = cache(self._names)
+        self.selection = cache(self._selection)  # every page's filter bar asks for one
 
     def _flags(self, vocabulary: Vocabulary) -> Iterator[Measure]:
         """Yields the conditions and drugs. Each counts if it is present at any visit."""
@@ -66,7 +67,7 @@ class VisitPopulation(VisitPanel, Population):
         table = self.result.candidates
         return table[(table["visit"] == visit) & (table["k"] == (k or self.result.design.k[visit]))].iloc[0]
 
-    def selection(self, k: int | None = None, *, si: bool = False) -> "VisitSelection":
+    def _selection(self, k: int | None = None) -> "VisitSelection":
         """Everyone, in `k` clusters at every visit, or else in each visit's own number."""
         names, tested = self.names(k)[0], self.candidate(k, 0)
         return VisitSelection(
@@ -78,7 +79,6 @@ class VisitPopulation(VisitPanel, Population):
             "cluster.heterogeneity",
             tested["verdict"],
             tested["reason"],
-            si=si,
             cluster_verdicts=judgements(self.verdicts(0, k)),
             prefix=GOWER,
             fixed_k=k,
@@ -155,4 +155,5 @@ def selection_of(view: View) -> VisitSelection:
     if isinstance(view.groups, VisitSelection):
         return view.groups
     population = population_of(view)
-    return population.selection(int(view.choice("clusters", population.k_options)) or None, si=view.si)
+    k = int(view.choice("clusters", population.k_options)) or None
+    return replace(population.selection(k), si=view.si)
