@@ -21,7 +21,7 @@ def patient_rows(table: pd.DataFrame) -> Array:
 
 def rows_of(patients: pd.DataFrame, ids: "pd.Series[str]") -> Array:
     """Each id's row in `Records.patients`."""
-    return pd.Index(patients["patient_id"]).get_indexer(pd.Index(ids.astype("str")))
+    return np.asarray(pd.Index(patients["patient_id"]).get_indexer(pd.Index(ids.astype("str"))))
 
 
 def years_between(earlier: "pd.Series[pd.Timestamp]", later: Array) -> Array:

@@ -80,9 +80,10 @@ def _split(
         values, left, last, filled = bins[variables[drawn]], 0, 0, 0
         for row in node:
             histogram[values[row]] += tally[row]
-            filled |= int(tally[row] > 0) << np.int64(values[row])
+            filled |= int(tally[row] > 0) << int(values[row])
         while filled:
-            at, right, varied = trailing_zeros(filled), total - left, varied or left > 0
+            at: int = trailing_zeros(filled)  # type: ignore[call-arg]
+            right, varied = total - left, varied or left > 0
             if min(left, right) >= leaf * _ROW:
                 purity = _purity(left) + _purity(right)
                 if purity > best:

@@ -22,8 +22,15 @@ def _scales(terms: Sequence[Term]) -> Array:
     return np.repeat([_SCALES[term.kind] for term in terms], [term.width for term in terms])
 
 
-def _logistic(columns: Array, labels: Array) -> LogisticRegression:
-    return LogisticRegression(tol=1e-3, max_iter=1000).fit(columns.astype(np.float32), labels)
+def _design(terms: Sequence[Term], columns: Array, *others: Array) -> Array:
+    """The columns times their prior scales, then any others. No copy in double precision is ever made."""
+    design = np.hstack([columns, *others], dtype=np.float32)
+    design[:, : columns.shape[1]] *= _scales(terms)
+    return design
+
+
+def _logistic(design: Array, labels: Array) -> LogisticRegression:
+    return LogisticRegression(tol=1e-3, max_iter=1000).fit(design, labels)
 
 
 class PrescribingModel(Estimator):
@@ -33,10 +40,9 @@ class PrescribingModel(Estimator):
         self.terms = terms
 
     def fit(self, columns: Array, drug: Array) -> Self:
-        scales = _scales(self.terms)
-        fitted = _logistic(columns * scales, drug)
+        fitted = _logistic(_design(self.terms, columns), drug)
         first = (int(len(fitted.classes_) == 2), 0)  # of two classes, the first has no coefficients
-        self.slopes_ = np.pad(fitted.coef_ * scales, (first, (0, 0)))
+        self.slopes_ = np.pad(fitted.coef_ * _scales(self.terms), (first, (0, 0)))
         self.levels_ = np.pad(fitted.intercept_.astype(float), first)
         return self
 
@@ -52,7 +58,7 @@ def start_weights(terms: Sequence[Term], columns: Array, drug: Array, chances: A
     if not known.all():
         arms = np.eye(chances.shape[1])[drug]
         # Who comes back for a test can depend on HbA1c, the first column, differently in each class.
-        design = np.hstack([columns * _scales(terms), arms, 0.3 * arms * columns[:, :1]], dtype=np.float32)
+        design = _design(terms, columns, arms, 0.3 * arms * columns[:, :1])
         recorded = _logistic(design, known).predict_proba(design)[:, 1]
     own = chances[np.arange(len(drug)), drug]
     return np.asarray(known / np.maximum(own, RARE) / np.maximum(recorded, _LEAST_RECORDED))
