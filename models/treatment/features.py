@@ -123,5 +123,10 @@ def _counts(records: Records, when: Array, days: int) -> dict[str, Array]:
     events = {name: patient_days_of(table) for name, table in tables.items() if len(table)}
     for name in events.keys() - {"tests"}:  # a code has a row for each thing that it stands for
         events[name] = events[name][~tables[name].duplicated(["patient_id", "date", "code"])]
-    events["contacts"] = np.sort(pd.unique(np.concatenate(list(events.values()))))
+    # A stable sort merely merges runs that are in order already.
+    events["contacts"] = _distinct(np.sort(np.concatenate([*map(_distinct, events.values())]), kind="stable"))
     return {COUNT + name: count_between(each, first, when - 1) for name, each in events.items()}
+
+
+def _distinct(ordered: Array) -> Array:
+    return np.asarray(ordered[np.diff(ordered, prepend=-1) != 0])

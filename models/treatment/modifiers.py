@@ -90,7 +90,6 @@ def _test(products: Array, scores: Array) -> tuple[float, Array]:
     useful, total = np.diag(products) > 1e-6, scores.sum(axis=0)
     if not useful.any():
         return 1.0, np.zeros(len(useful))
-    statistic = (
-        total[useful] @ np.linalg.pinv((scores.T @ scores)[np.ix_(useful, useful)], 1e-12) @ total[useful]
-    )
-    return float(chdtrc(useful.sum(), statistic)), np.linalg.pinv(products, 1e-9) @ total
+    spread = (scores.T @ scores)[np.ix_(useful, useful)]
+    statistic = total[useful] @ np.linalg.pinv(spread, 1e-12, hermitian=True) @ total[useful]
+    return float(chdtrc(useful.sum(), statistic)), np.linalg.pinv(products, 1e-9, hermitian=True) @ total
