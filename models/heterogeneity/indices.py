@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import cophenet
 from scipy.spatial.distance import squareform
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score
 
 from diatlas.models.analysis import Array
 from diatlas.models.clustering.space import Partitions
@@ -16,9 +16,14 @@ HOPKINS_PROBES = 300
 
 
 def silhouette(square: Array, labels: Array) -> float:
-    if not 1 < len(np.unique(labels)) < len(labels):
+    _, own, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    if not 1 < len(sizes) < len(labels):
         return np.nan
-    return float(silhouette_score(square, labels, metric="precomputed"))
+    members = own[:, None] == np.arange(len(sizes))
+    means = square @ members.astype(float) / np.maximum(sizes - members, 1)
+    within, between = means[members], np.where(members, np.inf, means).min(axis=1)
+    # A patient who is alone in a cluster, or no distance from two clusters, has a width of 0.
+    return float(((sizes[own] > 1) * (between - within) / np.maximum(within, between).clip(1e-300)).mean())
 
 
 def validity(distances: Array, partitions: Partitions) -> pd.DataFrame:
