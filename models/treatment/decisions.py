@@ -33,7 +33,7 @@ FATES = ("measured", "died", "not measured", "too recent")
 
 
 @dataclass(frozen=True)
-class Spells:
+class DrugSpells:
     """The spells of cover by one drug, in order. Dates are patient-days."""
 
     start: Array
@@ -60,7 +60,7 @@ def as_reported(values: Array, variable: Variable) -> Array:
     return np.asarray(np.round(values + 1e-9, variable.unit().decimals))
 
 
-def find_spells(records: Records, level: str) -> dict[str, Spells]:
+def find_spells(records: Records, level: str) -> dict[str, DrugSpells]:
     """The spells of each glucose-lowering class or ingredient, in alphabetical order."""
     lowering = records.vocabulary.glucose_lowering
     issues, exposure, rules = records.medications, records.exposure, records.timeline_settings
@@ -78,7 +78,7 @@ def find_spells(records: Records, level: str) -> dict[str, Spells]:
         issued = patient_days_of(rows)
         last = last_between(issued, start, end)
         stated = (rows["end_date"] > rows["date"]).to_numpy()[last]
-        found[str(name)] = Spells(
+        found[str(name)] = DrugSpells(
             start,
             end,
             last_issue=issued[last],
@@ -91,7 +91,7 @@ def find_spells(records: Records, level: str) -> dict[str, Spells]:
 
 
 def find_decisions(
-    records: Records, spells: dict[str, Spells], target: str, settings: TreatmentSettings
+    records: Records, spells: dict[str, DrugSpells], target: str, settings: TreatmentSettings
 ) -> pd.DataFrame:
     """Every test above target since onset, in order. `settled` and `certain` say whether it is a decision."""
     tests = daily_values(records, target)
@@ -153,7 +153,7 @@ def find_decisions(
     )
 
 
-def _stopping_tests(spells: Spells, tests: Array, reach: int) -> Array:
+def _stopping_tests(spells: DrugSpells, tests: Array, reach: int) -> Array:
     """For each spell, the position of the test at which it was not renewed, or -1.
 
     That is the last one shortly before a stated supply ran out, or else the next one while it is covered.
