@@ -5,7 +5,6 @@ It follows scikit-learn's defaults, but cuts a variable only between its quantil
 
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from diatlas.models.analysis import Array
 
@@ -82,14 +81,22 @@ def _split(
             histogram[values[row]] += tally[row]
             filled |= int(tally[row] > 0) << int(values[row])
         while filled:
-            at: int = trailing_zeros(filled)  # type: ignore[call-arg]
-            right, varied = total - left, varied or left > 0
+            at, right, varied = _lowest_bit(filled), total - left, varied or left > 0
             if min(left, right) >= leaf * _ROW:
                 purity = _purity(left) + _purity(right)
                 if purity > best:
                     best, chosen, cut = purity, variables[drawn], (last + at - 1) // 2
             left, last, histogram[at], filled = left + histogram[at], at, 0, filled ^ (1 << at)
     return chosen, cut
+
+
+@njit
+def _lowest_bit(bits: int) -> int:
+    """The compiler turns this loop into one instruction."""
+    at = BINS
+    while bits:
+        bits, at = bits << 1, at - 1
+    return at
 
 
 @njit(inline="always")
