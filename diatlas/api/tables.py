@@ -1,7 +1,5 @@
 """Gathers every table of a run, as `diatlas export` writes them."""
 
-from functools import partial
-from operator import call
 from typing import Any
 
 import pandas as pd
@@ -10,7 +8,6 @@ from diatlas.analyses import ANALYSES
 from diatlas.models.analysis import Analysis
 from diatlas.models.parallel import ready_for_threads
 from diatlas.models.trajectories.analysis import TRAJECTORIES
-from diatlas.records.threads import side_by_side
 from diatlas.store.home import StoredRun
 from diatlas.views.registry import VIEWS
 from diatlas.views.trajectories.population import population_of
@@ -21,11 +18,9 @@ from diatlas.views.view import View
 def result_tables(run: StoredRun) -> dict[str, pd.DataFrame]:
     """By file name, without its ending."""
     run.require_results()
-    # The slowest begins first.
-    parts = [partial(standing_exports, run), *(partial(_tables_of, run, each) for each in ANALYSES.values())]
     with ready_for_threads():
-        standing, *others = side_by_side(call, parts, run.manifest.patients)
-    return {name: table for tables in (*others, standing) for name, table in tables.items()}
+        parts = [*(_tables_of(run, analysis) for analysis in ANALYSES.values()), standing_exports(run)]
+    return {name: table for tables in parts for name, table in tables.items()}
 
 
 def standing_exports(run: StoredRun) -> dict[str, pd.DataFrame]:

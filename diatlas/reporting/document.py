@@ -14,7 +14,6 @@ import orjson
 
 from diatlas.analyses import ANALYSES
 from diatlas.models.parallel import ready_for_threads
-from diatlas.records.threads import side_by_side
 from diatlas.records.writing import as_csv
 from diatlas.reporting import methods
 from diatlas.reporting.appendix import appendix
@@ -64,13 +63,11 @@ def write_report(run: StoredRun, limit: int, *, si: bool = False) -> str:
     """Returns the report as HTML. A `limit` can make it stricter, and never looser."""
     run.require_results()
     view = View.of(run, max(limit, LEAST_LIMIT), si=si)
-    names, patients = [name for name, each in VIEWS.items() if view.has(each.analysis)], run.manifest.patients
     with ready_for_threads():
-        written = side_by_side(lambda name: list(VIEWS[name].chapters(view)), names, patients)
-        chapters = [*summary_chapters(view), *chain(*written), *overlap_chapters(view)]
+        done = {name: list(each.chapters(view)) for name, each in VIEWS.items() if view.has(each.analysis)}
+        chapters = [*summary_chapters(view), *chain(*done.values()), *overlap_chapters(view)]
         chapters += validation_chapters(view)
-        released = side_by_side(lambda each: list(released_blocks(each, view)), chapters, patients)
-    done = dict(zip(names, written, strict=True))
+        released = [list(released_blocks(each, view)) for each in chapters]
     described = [_method(view, name, each) for name in done for each in done[name] if each.methods]
     contents = ReportContents()  # which numbers things as they are added, so in the order of the page
     flow = contents.add("findings", [_flows(view, described)])

@@ -17,7 +17,6 @@ from diatlas.records.sources import Source
 from diatlas.records.standalone import standalone_records
 from diatlas.records.study import DataStudy
 from diatlas.records.tables import Records
-from diatlas.records.threads import side_by_side
 from diatlas.store.home import StoredRun
 from diatlas.study import Sections, build_study
 
@@ -94,9 +93,8 @@ def assign_records(run: StoredRun, records: Records, k: int | None = None) -> As
         table = next(key for key in own if key.endswith("_patients"))
         return (analysis.name, "done", None, *_count(own[table]), table), own
 
-    placing = [analysis for analysis in ANALYSES.values() if analysis.assign]
-    with ready_for_threads("sklearn"):
-        placed = side_by_side(place, placing, max(run.manifest.patients, len(records.patients)))
+    with ready_for_threads():
+        placed = [place(analysis) for analysis in ANALYSES.values() if analysis.assign]
     rows, tables = [row for row, _ in placed], {key: table for _, own in placed for key, table in own.items()}
     summary = pd.DataFrame(rows, columns=["analysis", "status", "reason", "patients", "declined", "table"])
     if not tables:
