@@ -6,7 +6,7 @@ import numpy as np
 from tslearn.metrics import cdist_gak, sigma_gak
 
 from benchmarks.peers import Race
-from diatlas.models.trajectories.kernel import gak_matrix
+from diatlas.models.trajectories.encoding.kernel import gak_matrix
 from diatlas.records.threads import in_threads
 
 STEPS, PATIENTS, PEER_PATIENTS = 10, 1_000, 250

@@ -18,7 +18,7 @@ from benchmarks.commands import Terminal
 from benchmarks.waits import served
 from diatlas.models.trajectories.analysis import TRAJECTORIES
 from diatlas.store.home import Home
-from diatlas.store.shelf import FOLDER
+from diatlas.store.run_cache import FOLDER
 
 PATIENTS = 1_000_000
 PATHS = ("summary", "clusters", "trajectories", "latent", "evidence", "outcomes", "list", "patient")

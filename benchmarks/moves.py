@@ -14,8 +14,8 @@ import pandas as pd
 
 from diatlas.models.latest.follow_up import follow_up
 from diatlas.models.trajectories.analysis import TRAJECTORIES
-from diatlas.models.trajectories.placing_again import latest_standing, latest_windows
-from diatlas.models.trajectories.restored import RestoredModel
+from diatlas.models.trajectories.placing.placing_again import latest_standing, latest_windows
+from diatlas.models.trajectories.placing.restored import RestoredModel
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.records.reading import records_from_frames
 from tests.planted.trajectories import plant

@@ -17,9 +17,9 @@ from benchmarks import recovery_peers
 from benchmarks.ceiling import ceiling
 from benchmarks.patient_series import series_of
 from benchmarks.recovery_cohorts import ARTEFACTS, CONTINUA, GENERATORS, WITH_GROUPS, cohort
-from diatlas.models.trajectories import course_encoder
 from diatlas.models.trajectories.analysis import TRAJECTORIES
 from diatlas.models.trajectories.cohort import select_cohort
+from diatlas.models.trajectories.encoding import course_encoder
 from diatlas.models.trajectories.fit import make_strata
 from diatlas.models.trajectories.panel import build_panel
 

@@ -14,7 +14,7 @@ from flask import Flask, g
 from diatlas.settings import Settings
 from diatlas.store import jobs
 from diatlas.store.home import Home, StoredRun
-from diatlas.store.shelf import Shelf
+from diatlas.store.run_cache import RunCache
 from diatlas.store.typed_patient import Typed, typed_records
 from diatlas.views.preparing import derived_parts
 from diatlas.views.view import View
@@ -23,7 +23,10 @@ IDLE_SECONDS, LONGEST_STEP_SECONDS = 0.25, 3
 # A request may wait for one of these, so the largest come after their parts.
 SLOW_IMPORTS = (
     *("scipy.special", "scipy.sparse", "numba"),
-    *("diatlas.models.trajectories.placing_again", "diatlas.models.trajectories.new_patients"),
+    *(
+        "diatlas.models.trajectories.placing.placing_again",
+        "diatlas.models.trajectories.placing.new_patients",
+    ),
     *("diatlas.records.reading", "scipy.optimize", "scipy.stats", "diatlas.models.response.prediction"),
 )
 
@@ -91,8 +94,8 @@ class Warmer:
                 self._wait_until_idle()
                 import_module(name)
             yield name
-        # A large run's parts are on its shelf, or else would take minutes and much memory.
-        if not Shelf.of(run).keeps:
+        # A large run's parts are on its cache, or else would take minutes and much memory.
+        if not RunCache.of(run).keeps:
             yield from derived_parts(View.of(run, self._settings.small_cell))
         # The readers build their tables of words at their first use.
         yield typed_records(run, Typed([(date(2020, 1, 1), "hba1c", 7.0, "%")]))

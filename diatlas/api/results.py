@@ -19,7 +19,7 @@ from diatlas.serving import run_server
 from diatlas.store.home import Home
 from diatlas.store.listing import entries
 from diatlas.store.progress import Watcher
-from diatlas.store.shelf import Shelf
+from diatlas.store.run_cache import RunCache
 from diatlas.study import Sections, choose_analyses
 
 SYNTHETIC_NOTE = "These results come from the synthetic demo cohort. They describe no real patients.\n"
@@ -89,7 +89,7 @@ def prepare(run: str | Run, *, home: PathLike | None = None) -> bool:
         >>> diatlas.prepare("first")
     """
     stored = _loaded(run, home)._stored
-    if (large := Shelf.of(stored).keeps) and not prepare_run(stored):
+    if (large := RunCache.of(stored).keeps) and not prepare_run(stored):
         raise InputError(
             "The prepared pages could not be stored. Check that the run's folder is writable and has room."
         )

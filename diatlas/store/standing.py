@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from diatlas.models.latest.follow_up import Registration, follow_up
-from diatlas.models.trajectories.standing import LatestWindows
+from diatlas.models.trajectories.placing.standing import LatestWindows
 from diatlas.store.home import StoredRun
 
 if TYPE_CHECKING:
-    from diatlas.models.trajectories.restored import RestoredModel
+    from diatlas.models.trajectories.placing.restored import RestoredModel
 
 
 def followed_in(run: StoredRun) -> Registration:
@@ -21,7 +21,7 @@ def followed_in(run: StoredRun) -> Registration:
 
 def windows_in(run: StoredRun, restored: "RestoredModel", followed: Registration) -> LatestWindows:
     """Reads the latest windows of the run's clustered patients."""
-    from diatlas.models.trajectories.placing_again import latest_windows  # slow to import
+    from diatlas.models.trajectories.placing.placing_again import latest_windows  # slow to import
 
     records = run.some_records("measurements", "diagnoses", "exposure", "restrictions")
     everyone, own = (

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from diatlas.models.analysis import Array
-from diatlas.store.shelf import NO_SHELF, Shelf
+from diatlas.store.run_cache import NO_RUN_CACHE, RunCache
 from diatlas.views.disclosure.small_groups import count_by_cluster, headcount, is_small, label_counts, nearest
 from diatlas.views.facets import Facet, Levels, Query, Span, column_facets, in_words, measure_facets
 from diatlas.views.marks import POOL_MARK, mark, prefixes
@@ -42,7 +42,7 @@ class Population:
         measures: each has a value per patient of the analysis.
         limit: the size of the largest group that is withheld.
         filter_by: the measures that may become filters. By default, all.
-        shelf: this population's own place for what is slow to derive.
+        run_cache: this population's own place for what is slow to derive.
     """
 
     def __init__(
@@ -52,12 +52,12 @@ class Population:
         measures: Iterable[Measure],
         limit: int,
         filter_by: Iterable[Measure] | None = None,
-        shelf: Shelf = NO_SHELF,
+        run_cache: RunCache = NO_RUN_CACHE,
     ) -> None:
-        self.in_records, self.size, self.limit, self.shelf = rows, len(rows), limit, shelf
+        self.in_records, self.size, self.limit, self.run_cache = rows, len(rows), limit, run_cache
         self.measures = {measure.name: measure for measure in measures}
         filtering = self.measures.values() if filter_by is None else filter_by
-        self.ids, self.positions, facets, self.columns = shelf.under(limit).keep(
+        self.ids, self.positions, facets, self.columns = run_cache.under(limit).keep(
             _described, patients, rows, filtering, limit
         )
         self.facets: list[Facet] = [*facets]

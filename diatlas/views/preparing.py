@@ -21,12 +21,12 @@ from diatlas.views.view import View
 
 
 def prepare_pages(run: StoredRun, limit: int) -> None:
-    """Derives what is not yet on the shelf."""
+    """Derives what is not yet in the cache."""
     list(derived_parts(View.of(run, limit)))
 
 
 def derived_parts(view: View) -> Iterator[object]:
-    """Derives them a few at a time. A large run's go on its shelf, and a small one's stay in memory."""
+    """Derives them a few at a time. A large run's go on its cache, and a small one's stay in memory."""
     for load in (
         tested_variables,
         prescribed_classes,

@@ -11,7 +11,7 @@ from urllib.parse import quote_plus
 from diatlas.models.analysis import Analysis
 from diatlas.settings import Settings
 from diatlas.store.home import Home, StoredRun
-from diatlas.store.shelf import Shelf
+from diatlas.store.run_cache import RunCache
 from diatlas.views.disclosure.gate import LEAST_LIMIT, Gate
 from diatlas.views.facets import Query
 from diatlas.views.groups import Groups, Population
@@ -133,14 +133,14 @@ def per_run(load: Callable[Concatenate[View, P], T]) -> Callable[Concatenate[Vie
     return recall
 
 
-def shelved(load: Callable[Concatenate[View, P], T]) -> Callable[Concatenate[View, P], T]:
-    """As `per_run`, and for a large run the value goes on its `Shelf`, where all workers share it.
+def cached_on_disk(load: Callable[Concatenate[View, P], T]) -> Callable[Concatenate[View, P], T]:
+    """As `per_run`, and for a large run the value goes in its `RunCache`, where all workers share it.
 
     It is found there by its arguments alone, so `load` may use the view's limit only through one of those.
     """
 
     def fetch(view: View, /, *args: P.args, **named: P.kwargs) -> T:
         make = wraps(load)(lambda: load(view, *args, **named))
-        return Shelf.of(run_of(view)).under(*args, *named.items()).keep(make)
+        return RunCache.of(run_of(view)).under(*args, *named.items()).keep(make)
 
     return per_run(fetch)

@@ -90,7 +90,7 @@ def _split(
     return chosen, cut
 
 
-@njit
+@njit(nogil=True)
 def _lowest_bit(bits: int) -> int:
     """The compiler turns this loop into one instruction."""
     at = BINS

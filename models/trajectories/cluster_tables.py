@@ -7,7 +7,7 @@ import pandas as pd
 
 from diatlas.models.analysis import Array
 from diatlas.models.clustering.space import Partitions
-from diatlas.models.trajectories.course_encoder import CourseEncoder
+from diatlas.models.trajectories.encoding.course_encoder import CourseEncoder
 from diatlas.models.trajectories.k_selection import main_body
 from diatlas.models.trajectories.naming import Descriptors, describe, find_traits, name_clusters
 from diatlas.models.trajectories.panel import TrajectoryPanel

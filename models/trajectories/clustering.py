@@ -17,12 +17,12 @@ from diatlas.models.clustering.validation import bootstrap_jaccard, bootstrap_ro
 from diatlas.models.clustering.verdicts import separation_needed
 from diatlas.models.estimator import nest
 from diatlas.models.parallel import in_parallel, start_tasks
-from diatlas.models.trajectories.encoders import Encoder
+from diatlas.models.trajectories.encoding.encoders import Encoder
+from diatlas.models.trajectories.encoding.training import Report
 from diatlas.models.trajectories.null import simulate_null
 from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.sketch import MapSketch
 from diatlas.models.trajectories.stratum import Embedding, Stratum
-from diatlas.models.trajectories.training import Report
 
 MOST_REPLICATED = 30_000
 MOST_IN_NULL, NULL_POOL = 3_000, 2  # the pool is so many times a null cohort

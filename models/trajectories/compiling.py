@@ -6,8 +6,8 @@ Compiling holds Python's lock, so a first fit runs this in a process of its own 
 import numpy as np
 
 from diatlas.models.clustering.shoulder import find_shoulder, misfits
-from diatlas.models.trajectories.kernel import gak_matrix
-from diatlas.models.trajectories.lstm import LstmPass
+from diatlas.models.trajectories.encoding.kernel import gak_matrix
+from diatlas.models.trajectories.encoding.lstm import LstmPass
 
 
 def compile_loops() -> None:

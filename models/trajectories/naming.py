@@ -10,7 +10,7 @@ import pandas as pd
 from diatlas.models.analysis import Array
 from diatlas.models.clustering.space import one_hot
 from diatlas.models.phrases import in_sentence
-from diatlas.models.trajectories.course import CourseModel
+from diatlas.models.trajectories.encoding.course import CourseModel
 from diatlas.models.trajectories.features import Features
 from diatlas.models.trajectories.series import TimeSeries
 from diatlas.records.vocabulary.terms import Vocabulary

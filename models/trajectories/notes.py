@@ -7,7 +7,7 @@ from diatlas.models.neighbour_map import MOST_ANCHORS
 from diatlas.models.outcomes.prediction import MOST_RANKED
 from diatlas.models.trajectories.clustering import MOST_REPLICATED
 from diatlas.models.trajectories.cohort import TrajectoryCohort
-from diatlas.models.trajectories.course_encoder import MOST_TRAINING_PATIENTS
+from diatlas.models.trajectories.encoding.course_encoder import MOST_TRAINING_PATIENTS
 from diatlas.models.trajectories.evidence.random_slopes import MOST_SEARCHED as MOST_FOR_VARIANCES
 from diatlas.models.trajectories.panel import LEAST_COVERAGE, MOST_IMPUTER_PATIENTS, TrajectoryPanel
 from diatlas.models.trajectories.stratum import MOST_SEARCHED, Stratum

@@ -9,10 +9,10 @@ from diatlas.models.parallel import LocalCallback
 from diatlas.models.preview import CohortPreview, Preview
 from diatlas.models.trajectories.cluster_tables import ClusterTables
 from diatlas.models.trajectories.clustering import Explain, TrajectoryClustering, cluster_stratum
+from diatlas.models.trajectories.encoding.training import CHECK_EVERY
 from diatlas.models.trajectories.search import networks
 from diatlas.models.trajectories.sketch import MapSketch
 from diatlas.models.trajectories.stratum import Embedding, Stratum
-from diatlas.models.trajectories.training import CHECK_EVERY
 
 
 def first_preview(attrition: pd.DataFrame, patients: pd.DataFrame, training_steps: int) -> Preview:

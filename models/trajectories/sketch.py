@@ -8,9 +8,9 @@ from scipy.ndimage import gaussian_filter
 from diatlas.models.analysis import Array, State
 from diatlas.models.neighbour_map import first_places, nearest_neighbours, optimise_layout
 from diatlas.models.preview import COLUMNS, ROWS, MapPreview
-from diatlas.models.trajectories.encoders import Encoder
+from diatlas.models.trajectories.encoding.encoders import Encoder
+from diatlas.models.trajectories.encoding.training import CHECK_EVERY
 from diatlas.models.trajectories.stratum import Stratum
-from diatlas.models.trajectories.training import CHECK_EVERY
 
 MOST_SKETCHED = 1_500
 ENCODINGS = 3  # in the course of a training: they are most of the cost

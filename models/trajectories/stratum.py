@@ -12,12 +12,12 @@ from diatlas.models.clustering.discriminant import Discriminant
 from diatlas.models.clustering.path import cluster_path
 from diatlas.models.clustering.space import Partitions, Space
 from diatlas.models.clustering.standouts import Standouts, find_standouts
-from diatlas.models.trajectories.encoders import Encoder, in_space, latent_vectors, new_encoder
+from diatlas.models.trajectories.encoding.encoders import Encoder, in_space, latent_vectors, new_encoder
+from diatlas.models.trajectories.encoding.training import Report
 from diatlas.models.trajectories.imputation import Imputer
 from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.models.trajectories.short_series import forming_rows, place_short_series
-from diatlas.models.trajectories.training import Report
 
 MOST_SEARCHED = 5_000
 

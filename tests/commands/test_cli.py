@@ -38,7 +38,9 @@ def test_the_web_process_imports_no_training_library(home):
 
 def test_a_stored_fit_is_restored_without_the_libraries_that_made_it():
     heavy = "{'sklearn', 'scipy.stats', 'scipy.optimize'}"
-    script = f"import sys, diatlas.models.trajectories.placing_again; print(*{heavy} & set(sys.modules))"
+    script = (
+        f"import sys, diatlas.models.trajectories.placing.placing_again; print(*{heavy} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
 
 

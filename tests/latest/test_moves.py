@@ -11,9 +11,13 @@ from hypothesis import strategies as st
 from diatlas.models.history import days, patient_rows
 from diatlas.models.latest.follow_up import follow_up
 from diatlas.models.trajectories.analysis import TRAJECTORIES
-from diatlas.models.trajectories.placing_again import latest_standing, latest_standings, latest_windows
-from diatlas.models.trajectories.restored import RestoredModel
-from diatlas.models.trajectories.standing import steps_later
+from diatlas.models.trajectories.placing.placing_again import (
+    latest_standing,
+    latest_standings,
+    latest_windows,
+)
+from diatlas.models.trajectories.placing.restored import RestoredModel
+from diatlas.models.trajectories.placing.standing import steps_later
 
 CLOSE = pd.Timestamp("2017-12-31")
 

@@ -13,8 +13,8 @@ from diatlas.models.insulin.forest import forest_votes
 from diatlas.models.insulin.support_vectors import margins
 from diatlas.models.logistic import logistic_path, penalty_grid
 from diatlas.models.response.sampler import sample_sparse
-from diatlas.models.trajectories.kernel import gak_matrix
-from diatlas.models.trajectories.lstm import LstmPass
+from diatlas.models.trajectories.encoding.kernel import gak_matrix
+from diatlas.models.trajectories.encoding.lstm import LstmPass
 
 rng = np.random.default_rng(0)
 x = rng.normal(size=(777, 23))
@@ -38,9 +38,9 @@ import numpy as np
 from numba.core.dispatcher import Dispatcher
 from diatlas.models.clustering import shoulder
 from diatlas.models.clustering.pursuit import best_split
-from diatlas.models.trajectories import kernel, lstm
+from diatlas.models.trajectories.encoding import kernel, lstm
 from diatlas.models.trajectories.compiling import compile_loops
-from diatlas.models.trajectories.episodes import EpisodeEncoder
+from diatlas.models.trajectories.encoding.episodes import EpisodeEncoder
 from diatlas.models.trajectories.settings import TrajectorySettings
 
 loops = [each for module in (shoulder, kernel, lstm) for each in vars(module).values()]

@@ -23,15 +23,15 @@ from diatlas.models.response.basis import FeatureBasis
 from diatlas.models.response.features import StartFeature
 from diatlas.models.response.model import OutcomeModel
 from diatlas.models.response.weighting import PrescribingModel
-from diatlas.models.trajectories.autoencoder import Autoencoder
-from diatlas.models.trajectories.course import CourseModel
-from diatlas.models.trajectories.course_encoder import CourseEncoder
-from diatlas.models.trajectories.episodes import EpisodeEncoder
+from diatlas.models.trajectories.encoding.autoencoder import Autoencoder
+from diatlas.models.trajectories.encoding.course import CourseModel
+from diatlas.models.trajectories.encoding.course_encoder import CourseEncoder
+from diatlas.models.trajectories.encoding.episodes import EpisodeEncoder
+from diatlas.models.trajectories.encoding.inputs import PublishedInputs
+from diatlas.models.trajectories.encoding.states import FlagStates
 from diatlas.models.trajectories.imputation import Imputer
-from diatlas.models.trajectories.inputs import PublishedInputs
 from diatlas.models.trajectories.scaling import Scaler
 from diatlas.models.trajectories.settings import TrajectorySettings
-from diatlas.models.trajectories.states import FlagStates
 from diatlas.models.treatment.margin import LargeMargin
 from diatlas.records.vocabulary.terms import Variable
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from diatlas.models.trajectories.course import CourseModel
+from diatlas.models.trajectories.encoding.course import CourseModel
+from diatlas.models.trajectories.encoding.states import FlagStates
 from diatlas.models.trajectories.null import simulate_null
 from diatlas.models.trajectories.series import TimeSeries
-from diatlas.models.trajectories.states import FlagStates
 
 TIME = np.linspace(-1, 1, 10)
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tslearn.metrics import cdist_gak, gak, sigma_gak
 
-from diatlas.models.trajectories.kernel import SubsetKernel, gak_matrix
+from diatlas.models.trajectories.encoding.kernel import SubsetKernel, gak_matrix
 
 
 def walks(count, steps, channels, seed=0):

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from diatlas.models.trajectories import objective
-from diatlas.models.trajectories.episodes import CODE_SCALE, episode_loss
-from diatlas.models.trajectories.kernel import SubsetKernel
-from diatlas.models.trajectories.network import Architecture, encode
-from diatlas.models.trajectories.training import train
+from diatlas.models.trajectories.encoding import objective
+from diatlas.models.trajectories.encoding.episodes import CODE_SCALE, episode_loss
+from diatlas.models.trajectories.encoding.kernel import SubsetKernel
+from diatlas.models.trajectories.encoding.network import Architecture, encode
+from diatlas.models.trajectories.encoding.training import train
 
 tf = objective.tf  # as that module sets it up
 ARCHITECTURE = Architecture(channels=5, encoder_units=6, decoder_units=7, latent_units=4)

@@ -1,4 +1,4 @@
-"""A large run's pages come from its shelf, and say what they would without one."""
+"""A large run's pages come from its cache, and say what they would without one."""
 
 import re
 import shutil
@@ -11,9 +11,9 @@ import pytest
 
 import diatlas
 from diatlas.models.analysis import Array
-from diatlas.store import mapped, shelf, storage
+from diatlas.store import mapped, run_cache, storage
 from diatlas.store.home import Home, UnreadableRunError
-from diatlas.store.shelf import Shelf
+from diatlas.store.run_cache import RunCache
 from diatlas.views import preparing
 from diatlas.views.pseudonyms import pseudonym
 from diatlas.views.trajectories.population import population_of
@@ -44,7 +44,7 @@ def copied(run, folder):
 
 @pytest.fixture
 def large(demo_run, tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "LARGE", 0)
+    monkeypatch.setattr(run_cache, "LARGE", 0)
     return copied(demo_run, tmp_path / "large")
 
 
@@ -60,7 +60,7 @@ def test_prepared_pages_are_the_same_and_read_no_large_table(demo_run, tmp_path,
     patient = population_of(View.of(demo_run, 7)).ids.iloc[3]
     expected = pages(copied(demo_run, tmp_path / "plain"), patient)
 
-    monkeypatch.setattr(shelf, "LARGE", 0)
+    monkeypatch.setattr(run_cache, "LARGE", 0)
     first = copied(demo_run, tmp_path / "first")
     assert diatlas.prepare(first.name, home=first.path.parent)
     read, load = set(), storage.load_table
@@ -76,10 +76,10 @@ def test_prepared_pages_are_the_same_and_read_no_large_table(demo_run, tmp_path,
     assert not read & {"records/measurements", *(f"trajectories/result/{each}" for each in tables)}
 
 
-def test_a_small_run_gets_no_shelf(demo_run, tmp_path):
+def test_a_small_run_gets_no_run_cache(demo_run, tmp_path):
     run = copied(demo_run, tmp_path)
     assert not diatlas.prepare(run.name, home=tmp_path)
-    assert not (run.path / shelf.FOLDER).exists()
+    assert not (run.path / run_cache.FOLDER).exists()
 
 
 def test_a_table_that_is_read_on_demand_is_checked_too(large):
@@ -141,29 +141,29 @@ def test_a_value_comes_back_as_it_was_with_its_arrays_mapped(tmp_path):
 
 def test_a_value_is_made_once_for_each_key_and_only_its_owner_can_read_it(large, make):
     for key in (1, 2, 1):
-        Shelf.of(large).under(key).keep(make)
+        RunCache.of(large).under(key).keep(make)
     assert make.calls == 2
-    assert not any(path.stat().st_mode & 0o77 for path in large.path.glob(f"{shelf.FOLDER}/**/*"))
+    assert not any(path.stat().st_mode & 0o77 for path in large.path.glob(f"{run_cache.FOLDER}/**/*"))
 
 
 @pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: b"\1" + data[1:], lambda _: b""])
 def test_a_file_that_was_changed_is_made_again(large, make, damage):
-    Shelf.of(large).keep(make)
-    (file,) = (path for path in Shelf.of(large).folder.iterdir() if not path.suffix)
+    RunCache.of(large).keep(make)
+    (file,) = (path for path in RunCache.of(large).folder.iterdir() if not path.suffix)
     file.write_bytes(damage(file.read_bytes()))
-    assert (Shelf.of(large).keep(make) == np.arange(1000)).all()
+    assert (RunCache.of(large).keep(make) == np.arange(1000)).all()
     assert make.calls == 2
 
 
-def test_other_code_has_its_own_shelf_and_only_preparing_removes_the_earlier(large, make, monkeypatch):
-    Shelf.of(large).keep(make)
-    monkeypatch.setattr(shelf, "code_digest", lambda: b"upgraded")
-    Shelf.of(large).keep(make)
+def test_other_code_has_its_own_run_cache_and_only_preparing_removes_the_earlier(large, make, monkeypatch):
+    RunCache.of(large).keep(make)
+    monkeypatch.setattr(run_cache, "code_digest", lambda: b"upgraded")
+    RunCache.of(large).keep(make)
     assert make.calls == 2
-    assert len(list((large.path / shelf.FOLDER).iterdir())) == 2
+    assert len(list((large.path / run_cache.FOLDER).iterdir())) == 2
     monkeypatch.setattr(preparing, "prepare_pages", lambda *_: None)
     diatlas.prepare(large.name, home=large.path.parent)
-    assert list((large.path / shelf.FOLDER).iterdir()) == [Shelf.of(large).folder]
+    assert list((large.path / run_cache.FOLDER).iterdir()) == [RunCache.of(large).folder]
 
 
 def test_a_full_disk_leaves_the_value_in_memory_and_no_part_of_a_file(large, make, monkeypatch):
@@ -171,8 +171,8 @@ def test_a_full_disk_leaves_the_value_in_memory_and_no_part_of_a_file(large, mak
         raise OSError
 
     monkeypatch.setattr(mapped, "write", full)
-    assert len(Shelf.of(large).keep(make)) == 1000
-    assert {path.suffix for path in Shelf.of(large).folder.iterdir()} == {".lock"}
+    assert len(RunCache.of(large).keep(make)) == 1000
+    assert {path.suffix for path in RunCache.of(large).folder.iterdir()} == {".lock"}
     monkeypatch.setattr(preparing, "prepare_pages", lambda *_: None)
     with pytest.raises(diatlas.InputError, match="could not be stored"):
         diatlas.prepare(large.name, home=large.path.parent)
@@ -180,26 +180,26 @@ def test_a_full_disk_leaves_the_value_in_memory_and_no_part_of_a_file(large, mak
 
 def test_a_deleted_run_is_not_brought_back(large, make):
     shutil.rmtree(large.path)
-    assert len(Shelf.of(large).keep(make)) == 1000
+    assert len(RunCache.of(large).keep(make)) == 1000
     assert not large.path.exists()
 
 
 def test_a_fit_ends_by_preparing_its_pages(tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "LARGE", 0)
+    monkeypatch.setattr(run_cache, "LARGE", 0)
     seen = []
     diatlas.fit(diatlas.demo(patients=60), "run", only=["outcomes"], home=tmp_path, progress=seen.append)
     assert [(job.state, job.stage) for job in seen[-2:]] == [
         ("running", "Preparing the pages"),
         ("done", "Finished"),
     ]
-    assert any((tmp_path / "run" / shelf.FOLDER).glob("*/results_of-*"))
+    assert any((tmp_path / "run" / run_cache.FOLDER).glob("*/results_of-*"))
 
 
 def test_a_fit_is_done_even_if_its_pages_cannot_be_prepared(tmp_path, monkeypatch):
     def short(*_):
         raise MemoryError
 
-    monkeypatch.setattr(shelf, "LARGE", 0)
+    monkeypatch.setattr(run_cache, "LARGE", 0)
     monkeypatch.setattr(preparing, "prepare_pages", short)
     summary = diatlas.fit(diatlas.demo(patients=60), "run", only=["outcomes"], home=tmp_path)
     assert "done" in set(summary["status"])

@@ -6,7 +6,7 @@ import pytest
 
 from diatlas.dashboard.warming import Warmer
 from diatlas.settings import Settings
-from diatlas.store import shelf, storage
+from diatlas.store import run_cache, storage
 from tests.pages.reader import Reader, states
 
 
@@ -28,7 +28,7 @@ def test_after_warming_the_latest_filters_read_no_records(read, tmp_path):
 
 
 def test_a_large_run_is_left_to_be_prepared(read, tmp_path, monkeypatch):
-    monkeypatch.setattr(shelf, "LARGE", 0)
+    monkeypatch.setattr(run_cache, "LARGE", 0)
     Warmer(Settings(home=tmp_path)).warm()
     assert "measurements" not in read
 

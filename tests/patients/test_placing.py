@@ -14,8 +14,8 @@ from diatlas.models.heterogeneity.analysis import HETEROGENEITY
 from diatlas.models.heterogeneity.settings import HeterogeneitySettings
 from diatlas.models.novelty import UNLIKE, NoveltyDetector
 from diatlas.models.trajectories.analysis import TRAJECTORIES
-from diatlas.models.trajectories.new_patients import read_new_patients
-from diatlas.models.trajectories.restored import RestoredModel
+from diatlas.models.trajectories.placing.new_patients import read_new_patients
+from diatlas.models.trajectories.placing.restored import RestoredModel
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.records.exposure import refill_intervals
 from diatlas.records.reading import records_from_frames

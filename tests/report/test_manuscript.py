@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import diatlas
 from diatlas.models.trajectories.analysis import TRAJECTORIES
-from diatlas.models.trajectories.membership import membership_probabilities
-from diatlas.models.trajectories.restored import RestoredModel
+from diatlas.models.trajectories.placing.membership import membership_probabilities
+from diatlas.models.trajectories.placing.restored import RestoredModel
 from diatlas.store.home import Home
 from diatlas.views.trajectories.membership import posterior_table
 from tests.report.embedded import Report

@@ -12,29 +12,29 @@ from diatlas.models.latest.follow_up import Registration
 from diatlas.models.latest.results import LatestResults, latest_results
 from diatlas.records.tables import DAYS_PER_YEAR, Records
 from diatlas.records.vocabulary.terms import DrugClass, Variable
-from diatlas.store.shelf import Shelf
+from diatlas.store.run_cache import RunCache
 from diatlas.store.standing import followed_in
 from diatlas.views.facets import Facet, Levels, Span
 from diatlas.views.groups import Groups, Population
 from diatlas.views.measures import Measure, Role, patient_measure
-from diatlas.views.view import View, per_run, run_of, shelved
+from diatlas.views.view import View, cached_on_disk, per_run, run_of
 
 AT_THE_END, EVER = "at the end of their records", "At any time in the records"
 
 LAST_DAY = "The last day is where the tests and prescriptions end, unless timeline.extract_end sets it."
 
 
-@shelved
+@cached_on_disk
 def patients_of(view: View) -> pd.DataFrame:
     return run_of(view).table("patients")
 
 
-@shelved
+@cached_on_disk
 def followed_of(view: View) -> Registration:
     return followed_in(run_of(view))
 
 
-@shelved
+@cached_on_disk
 def tested_variables(view: View) -> dict[str, Variable]:
     """The variables that anyone has a result of, HbA1c first."""
     run = run_of(view)
@@ -42,21 +42,21 @@ def tested_variables(view: View) -> dict[str, Variable]:
     return {name: each for name, each in run.vocabulary().variables.items() if name in recorded}
 
 
-@shelved
+@cached_on_disk
 def prescribed_classes(view: View) -> dict[str, DrugClass]:
     run = run_of(view)
     recorded = run.distinct("exposure", "drug_class") - {"lifestyle"}
     return {name: each for name, each in run.vocabulary().drug_classes.items() if name in recorded}
 
 
-@shelved
+@cached_on_disk
 def results_of(view: View) -> dict[str, LatestResults]:
     """By variable. All are made at once, so that the table of measurements need not stay in memory."""
     records = run_of(view).some_records("measurements")
     return {name: latest_results(records, name, followed_of(view)) for name in tested_variables(view)}
 
 
-@shelved
+@cached_on_disk
 def drugs_of(view: View) -> LatestDrugs:
     return latest_drugs(run_of(view).some_records("exposure", "medications"), followed_of(view))
 
@@ -68,12 +68,14 @@ class Everyone(Population):
         patients, (personal, flags) = patients_of(view), _measures(view)
         self.sex, self.age = patients["sex"], personal[1].overall
         known = [each for each in personal if np.isfinite(each.overall).sum() > view.limit]
-        shelf = Shelf.of(run_of(view)).under("everyone")
-        super().__init__(patients, np.arange(len(patients)), [*known, *flags], view.limit, shelf=shelf)
+        run_cache = RunCache.of(run_of(view)).under("everyone")
+        super().__init__(
+            patients, np.arange(len(patients)), [*known, *flags], view.limit, run_cache=run_cache
+        )
         self.facets = [_dated(facet) for facet in self.facets]
 
 
-@shelved
+@cached_on_disk
 def _measures(view: View) -> tuple[list[Measure], list[Measure]]:
     """Sex, age and duration; and the conditions and drugs."""
     records = run_of(view).some_records("diagnoses", "exposure")

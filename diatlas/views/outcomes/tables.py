@@ -13,7 +13,7 @@ from diatlas.models.outcomes.endpoints import DEATH
 from diatlas.models.outcomes.estimates import GROUPS, HazardModel, hazard_model
 from diatlas.models.outcomes.follow_up import FollowUp
 from diatlas.models.survival import incidence, log_rank
-from diatlas.store.shelf import NO_SHELF
+from diatlas.store.run_cache import NO_RUN_CACHE
 from diatlas.views.disclosure.small_groups import Summary, is_small, protect
 from diatlas.views.disclosure.ties import singled_out
 from diatlas.views.groups import Groups, Population, per_selection
@@ -85,9 +85,9 @@ def _model(groups: Groups[Population], follow_up: FollowUp, outcome: str) -> Haz
     reference = int((groups.sizes * enough).argmax()) if enough.any() else None
     labels = shown_groups(groups)
     # A large run keeps those of everyone, which are the slowest and the most asked for.
-    shelf = NO_SHELF if groups.filters else groups.population.shelf
-    shelf = shelf.under(outcome, reference, zlib.crc32(labels.data))
-    return shelf.keep(hazard_model, follow_up, labels, outcome, reference)
+    run_cache = NO_RUN_CACHE if groups.filters else groups.population.run_cache
+    run_cache = run_cache.under(outcome, reference, zlib.crc32(labels.data))
+    return run_cache.keep(hazard_model, follow_up, labels, outcome, reference)
 
 
 @per_selection

@@ -8,7 +8,7 @@ from diatlas.views.latest.records import patients_of
 from diatlas.views.pseudonyms import pseudonym
 from diatlas.views.trajectories.match import Matcher
 from diatlas.views.trajectories.population import population_of, selection_of
-from diatlas.views.view import View, per_run, run_of, shelved
+from diatlas.views.view import View, cached_on_disk, per_run, run_of
 
 
 def directory_of(view: View) -> "pd.Series[str]":
@@ -17,7 +17,7 @@ def directory_of(view: View) -> "pd.Series[str]":
     return _directory(view, pseudonym(view.settings.home, ""))["patient_id"]
 
 
-@shelved
+@cached_on_disk
 def _directory(view: View, _example: str) -> pd.DataFrame:
     ids = patients_of(view)["patient_id"].astype("str")
     return ids.set_axis([pseudonym(view.settings.home, each) for each in ids.tolist()]).to_frame()
@@ -31,7 +31,7 @@ def other_k(view: View) -> int | None:
     return None if k == population_of(view).result.design.k else k
 
 
-@shelved
+@cached_on_disk
 def refills_of(view: View) -> dict[str, int]:
     """The days that the run takes a prescription with no end to last, by drug class."""
     return refill_intervals(run_of(view).table("medications"), run_of(view).table("timeline"))

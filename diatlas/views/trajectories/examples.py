@@ -9,7 +9,7 @@ from diatlas.models.analysis import Array
 from diatlas.views.trajectories.population import Partition
 
 if TYPE_CHECKING:
-    from diatlas.models.trajectories.restored import RestoredModel
+    from diatlas.models.trajectories.placing.restored import RestoredModel
 
 CANDIDATES = 300
 CONFIDENT = 0.9

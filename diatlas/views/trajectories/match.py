@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from diatlas.models.analysis import Array
-from diatlas.models.trajectories.extent import Extent, group_by_extent
+from diatlas.models.trajectories.placing.extent import Extent, group_by_extent
 from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.records.errors import InputError
@@ -22,7 +22,7 @@ from diatlas.views.trajectories.population import TrajectoryPopulation
 from diatlas.views.wording import NOTHING, number, quantity, share
 
 if TYPE_CHECKING:
-    from diatlas.models.trajectories.restored import RestoredModel
+    from diatlas.models.trajectories.placing.restored import RestoredModel
 
 DRIVERS = 8
 
@@ -58,7 +58,7 @@ class Matcher:
     def __init__(self, population: TrajectoryPopulation, settings: TrajectorySettings) -> None:
         self.population, self.settings = population, settings
         self.ids = pd.Index(population.ids.astype("str"))
-        kept = population.shelf.under(population.limit)
+        kept = population.run_cache.under(population.limit)
         self.bands = lru_cache(8)(lambda k, si: kept.under(k, si).keep(self._bands, k, si))
         self.examples = lru_cache(8)(lambda k: kept.under(k).keep(self._examples, k))
         self.shares = lru_cache(8)(lambda k: kept.under(k).keep(self._flag_shares, k))
@@ -87,7 +87,7 @@ class Matcher:
 
     def new(self, records: Records, listed: tuple[bool, bool], k: int) -> Match:
         """Matches the one patient in the records. Raises `InputError` if they are declined."""
-        from diatlas.models.trajectories.new_patients import read_new_patients
+        from diatlas.models.trajectories.placing.new_patients import read_new_patients
 
         new = read_new_patients(self.restored, records, listed)
         if new.reason[0]:

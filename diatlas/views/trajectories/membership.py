@@ -45,7 +45,7 @@ def posterior_table(groups: Groups[Population], rows: Array, probabilities: Arra
 @per_run
 def released_posteriors(view: View, k: int) -> Released | None:
     """None without a model, or two clusters that can be shown."""
-    from diatlas.models.trajectories.membership import membership_probabilities  # slow to import
+    from diatlas.models.trajectories.placing.membership import membership_probabilities  # slow to import
 
     population = population_of(view)
     if len((groups := population.clusters(k)).clusters) < 2 or not population.result.model:

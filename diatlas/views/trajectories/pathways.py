@@ -22,7 +22,7 @@ from diatlas.views.disclosure.small_groups import (
     protect,
 )
 from diatlas.views.trajectories.population import Selection, TrajectoryPopulation, population_of
-from diatlas.views.view import View, run_of, shelved
+from diatlas.views.view import View, cached_on_disk, run_of
 
 LINES = ("First line", "Second line", "Third line")
 STAGES = (*LINES, "Afterwards")
@@ -104,7 +104,7 @@ class Pathways:
         return Moves(*(each[order] for each in (patient, stage, kind, months, onward, died)))
 
 
-@shelved
+@cached_on_disk
 def pathways_of(view: View) -> Pathways:
     run = run_of(view)
     return Pathways(population_of(view), run.table("exposure"), run.table("timeline"))

@@ -15,7 +15,7 @@ from diatlas.models.trajectories.evidence.profiles import clinical_variables
 from diatlas.models.trajectories.result import TrajectoryResult, memberships
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.records.vocabulary.terms import Vocabulary
-from diatlas.store.shelf import NO_SHELF, Shelf
+from diatlas.store.run_cache import NO_RUN_CACHE, RunCache
 from diatlas.views.disclosure.small_groups import Summary, protect_attrition, without_groups
 from diatlas.views.groups import Groups
 from diatlas.views.latest.records import patients_of
@@ -42,7 +42,7 @@ from diatlas.views.view import View, per_run, run_of
 from diatlas.views.wording import in_sentence
 
 if TYPE_CHECKING:
-    from diatlas.models.trajectories.restored import RestoredModel
+    from diatlas.models.trajectories.placing.restored import RestoredModel
 
 Clock = Literal["study", "duration"]
 _TENTHS = PERCENT.model_copy(update={"decimals": 1})
@@ -79,21 +79,23 @@ class TrajectoryPopulation(FollowedPopulation):
         limit: int,
         *,
         published: bool = False,
-        shelf: Shelf = NO_SHELF,
+        run_cache: RunCache = NO_RUN_CACHE,
     ) -> None:
         self.result, self.vocabulary = result, vocabulary
         self.method = FORMAT_1 if "verdict" not in result.clusters else PUBLISHED if published else DEFAULT
         self.step_years = result.design.step_months / 12
-        personal, died, self.duration_years = shelf.under(limit).keep(_personal, result, limit)
-        measures = [*personal, *shelf.keep(_recorded, result, vocabulary), *died]
-        super().__init__(patients, shelf.keep(_rows, result, patients), measures, limit, shelf=shelf)
-        self.space = LatentSpace(result, shelf)
+        personal, died, self.duration_years = run_cache.under(limit).keep(_personal, result, limit)
+        measures = [*personal, *run_cache.keep(_recorded, result, vocabulary), *died]
+        super().__init__(
+            patients, run_cache.keep(_rows, result, patients), measures, limit, run_cache=run_cache
+        )
+        self.space = LatentSpace(result, run_cache)
         self.facets.append(Outlined(self.space.places, self.space.stamp))
-        by_k = shelf.keep(memberships, result)
+        by_k = run_cache.keep(memberships, result)
         self.partitions = {k: self._partition(k, *each) for k, each in by_k.items()}
-        self.axes = cache(lambda projection: shelf.under(projection, limit).keep(self._axes, projection))
+        self.axes = cache(lambda projection: run_cache.under(projection, limit).keep(self._axes, projection))
         self._by_duration = cache(
-            lambda measure: shelf.under(measure.name, self.duration_years).keep(self._yearly, measure)
+            lambda measure: run_cache.under(measure.name, self.duration_years).keep(self._yearly, measure)
         )
 
     @cached_property
@@ -102,25 +104,25 @@ class TrajectoryPopulation(FollowedPopulation):
 
     @cached_property
     def follow_up(self) -> FollowUp:
-        return self.shelf.keep(stored_follow_up, self.result, self.vocabulary)
+        return self.run_cache.keep(stored_follow_up, self.result, self.vocabulary)
 
     @cached_property
     def clinical(self) -> Array:
-        return self.shelf.keep(self._clinical)
+        return self.run_cache.keep(self._clinical)
 
     def _clinical(self) -> Array:
         result = self.result
         return clinical_variables(result.patients, result.features, result.panel, self.vocabulary)
 
     def restored(self, settings: TrajectorySettings) -> "RestoredModel":
-        from diatlas.models.trajectories.restored import RestoredModel  # slow to import
+        from diatlas.models.trajectories.placing.restored import RestoredModel  # slow to import
 
-        return RestoredModel(self.result, settings, self.vocabulary, self.shelf.keep)
+        return RestoredModel(self.result, settings, self.vocabulary, self.run_cache.keep)
 
     @cached_property
     def risks(self) -> dict[str, Measure]:
         """Each patient's predicted risks. First comes the one that the latent vector adds most to."""
-        return self.shelf.keep(self._risks)
+        return self.run_cache.keep(self._risks)
 
     def _risks(self) -> dict[str, Measure]:
         evidence = self.result.evidence
@@ -141,7 +143,7 @@ class TrajectoryPopulation(FollowedPopulation):
 
     @cached_property
     def slopes(self) -> dict[str, Measure]:
-        return {**self.shelf.keep(self._slopes)}
+        return {**self.run_cache.keep(self._slopes)}
 
     def _slopes(self) -> dict[str, Slope]:
         """Each numeric measurement's slopes. Two points make a wild one, so a long window needs three."""
@@ -273,13 +275,18 @@ class Selection(Groups[TrajectoryPopulation]):
 @per_run
 def population_of(view: View) -> TrajectoryPopulation:
     run = run_of(view)
-    shelf, published = (
-        Shelf.of(run).under(TRAJECTORIES.name),
+    run_cache, published = (
+        RunCache.of(run).under(TRAJECTORIES.name),
         run.settings(TRAJECTORIES).method == "published",
     )
-    # What is on the shelf spares reading the tables that it was made of.
-    parts = run.result(TRAJECTORIES, on_demand=shelf.keeps), run.vocabulary(), patients_of(view), view.limit
-    return TrajectoryPopulation(*parts, published=published, shelf=shelf)
+    # What is in the cache spares reading the tables that it was made of.
+    parts = (
+        run.result(TRAJECTORIES, on_demand=run_cache.keeps),
+        run.vocabulary(),
+        patients_of(view),
+        view.limit,
+    )
+    return TrajectoryPopulation(*parts, published=published, run_cache=run_cache)
 
 
 def selection_of(view: View) -> Selection:

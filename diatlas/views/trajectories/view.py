@@ -70,7 +70,9 @@ def _caution(view: View) -> Child:
 
 def _compared(view: View, placed: Tables) -> Compared:
     """Returns what a new cohort is compared on: each variable's mean over the window."""
-    from diatlas.models.trajectories.assign import window_means  # slow to import, and no page needs it
+    from diatlas.models.trajectories.placing.assign import (
+        window_means,  # slow to import, and no page needs it
+    )
 
     population, patients = population_of(view), by_id(placed["trajectory_patients"])
     vocabulary = population.vocabulary

@@ -8,7 +8,7 @@ import pandas as pd
 
 from diatlas.models.analysis import Array
 from diatlas.models.trajectories.result import TrajectoryResult
-from diatlas.store.shelf import NO_SHELF, Shelf
+from diatlas.store.run_cache import NO_RUN_CACHE, RunCache
 
 PROJECTIONS = {"neighbours": "Neighbours", "components": "Components", "3d": "3-D"}
 NEIGHBOURS = 8
@@ -21,10 +21,10 @@ class LatentSpace:
     """Patients are in the order of the result's. Sexes that were fitted apart share no coordinates, so
     each has components of its own, lies beside the other, and has neighbours only within itself."""
 
-    def __init__(self, result: TrajectoryResult, shelf: Shelf = NO_SHELF) -> None:
-        self._result, self._shelf = result, shelf
-        self._map, self.strata = shelf.keep(self._read_map)
-        self.fifths = cache(lambda projection: shelf.under(projection).keep(self._fifths, projection))
+    def __init__(self, result: TrajectoryResult, run_cache: RunCache = NO_RUN_CACHE) -> None:
+        self._result, self._run_cache = result, run_cache
+        self._map, self.strata = run_cache.keep(self._read_map)
+        self.fifths = cache(lambda projection: run_cache.under(projection).keep(self._fifths, projection))
 
     def _read_map(self) -> tuple[Array, Array]:
         patients, apart = self._result.patients, len(self._result.pairing)
@@ -33,7 +33,7 @@ class LatentSpace:
 
     @cached_property
     def vectors(self) -> Array:
-        return self._shelf.keep(self._read_vectors)
+        return self._run_cache.keep(self._read_vectors)
 
     def _read_vectors(self) -> Array:
         return np.ascontiguousarray(self._result.latent.iloc[:, 1:].to_numpy(np.float32))
@@ -61,7 +61,7 @@ class LatentSpace:
 
     @cached_property
     def _components(self) -> tuple[Array, Array]:
-        return self._shelf.keep(self._find_components)
+        return self._run_cache.keep(self._find_components)
 
     def _find_components(self) -> tuple[Array, Array]:
         places, kept, total, left = np.zeros((len(self.vectors), 3), np.float32), np.zeros(3), 1e-12, None

@@ -9,14 +9,14 @@ import pandas as pd
 
 from diatlas.models.analysis import Array
 from diatlas.models.trajectories.analysis import TRAJECTORIES
-from diatlas.models.trajectories.standing import STANDINGS, LatestWindows, steps_later
+from diatlas.models.trajectories.placing.standing import STANDINGS, LatestWindows, steps_later
 from diatlas.store.standing import windows_in
 from diatlas.views.latest.records import followed_of
 from diatlas.views.trajectories.population import population_of, selection_of
-from diatlas.views.view import View, per_run, run_of, shelved
+from diatlas.views.view import View, cached_on_disk, per_run, run_of
 
 if TYPE_CHECKING:
-    from diatlas.models.trajectories.restored import RestoredModel
+    from diatlas.models.trajectories.placing.restored import RestoredModel
 
 MOVED, UNCLEAR, STAYED = map(STANDINGS.index, ("moved", "unclear", "stayed"))
 
@@ -43,7 +43,7 @@ def has_later_records(view: View) -> bool:
     return view.has(TRAJECTORIES) and _goes_on(view)
 
 
-@shelved
+@cached_on_disk
 def _goes_on(view: View) -> bool:
     population = population_of(view)
     return bool(steps_later(population.result, followed_of(view).end[population.in_records]).any())
@@ -54,13 +54,13 @@ def _restored(view: View) -> "RestoredModel":
     return population_of(view).restored(run_of(view).settings(TRAJECTORIES))
 
 
-@shelved
+@cached_on_disk
 def _windows(view: View) -> LatestWindows:
     return windows_in(run_of(view), _restored(view), followed_of(view))
 
 
 def _placed(view: View, ks: list[int], rows: Array | None = None) -> dict[int, Standing]:
-    from diatlas.models.trajectories.placing_again import latest_standings  # slow to import
+    from diatlas.models.trajectories.placing.placing_again import latest_standings  # slow to import
 
     tables = latest_standings(_restored(view), _windows(view), ks, rows)
     return {k: Standing(table.drop(columns="patient_id")) for k, table in tables.items()}
@@ -75,8 +75,8 @@ def _everyone(view: View) -> dict[int, Standing]:
 def standing_of(view: View, rows: Array | None = None) -> Standing:
     """At the address's number of clusters: of the trajectories' population, or only of these `rows` of it."""
     known, k, population = _everyone(view), selection_of(view).k, population_of(view)
-    if population.shelf.keeps and not known:  # no reader could wait for a large run's to be placed
-        known.update(population.shelf.keep(_placed, view, [*population.partitions]))
+    if population.run_cache.keeps and not known:  # no reader could wait for a large run's to be placed
+        known.update(population.run_cache.keep(_placed, view, [*population.partitions]))
     if k not in known and rows is None:
         known.update(_placed(view, [k]))
     if rows is None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from diatlas.models.trajectories.standing import STANDINGS
+from diatlas.models.trajectories.placing.standing import STANDINGS
 from diatlas.views.groups import letter
 from diatlas.views.html.markup import Child, tag
 from diatlas.views.trajectories.population import selection_of

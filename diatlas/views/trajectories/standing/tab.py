@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from diatlas.models.analysis import Array
-from diatlas.models.trajectories.standing import STANDINGS, SURE
+from diatlas.models.trajectories.placing.standing import STANDINGS, SURE
 from diatlas.views.chart import Chart
 from diatlas.views.disclosure.flows import HOW_POOLED, Flows
 from diatlas.views.disclosure.small_groups import is_small

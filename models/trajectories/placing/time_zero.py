@@ -10,7 +10,7 @@ from diatlas.models.history import patient_rows
 from diatlas.models.recognition import NOT_FOUND, KnownPatients
 from diatlas.models.trajectories.cohort import Windows
 from diatlas.models.trajectories.grid import StepGrid
-from diatlas.models.trajectories.restored import RestoredModel
+from diatlas.models.trajectories.placing.restored import RestoredModel
 from diatlas.records.tables import NO_DATE, Records
 
 FULL_ENOUGH = 2 / 3

@@ -18,12 +18,12 @@ from diatlas.store.home import StoredRun
 T = TypeVar("T")
 
 LARGE = 50_000
-"""The patients from which a run has a shelf. With fewer, a worker derives all that it needs in a moment."""
+"""The patients from which a run has a cache. With fewer, a worker derives all that it needs in a moment."""
 FOLDER = ".prepared"
 
 
 @dataclass(frozen=True)
-class Shelf:
+class RunCache:
     """A folder of values that can always be made again. Without a `folder`, nothing is kept."""
 
     folder: Path | None = None
@@ -33,7 +33,7 @@ class Shelf:
 
     @classmethod
     def of(cls, run: StoredRun) -> Self:
-        """The run's shelf for this version of the code, which may derive things unlike any other."""
+        """The run's cache for this version of the code, which may derive things unlike any other."""
         if run.manifest.patients < LARGE:
             return cls()
         version = _digest(code_digest(), run.manifest.id)
@@ -104,7 +104,7 @@ class Shelf:
                 draft.unlink()
 
 
-NO_SHELF = Shelf()
+NO_RUN_CACHE = RunCache()
 
 
 def _open_folder(folder: Path) -> None:

@@ -8,14 +8,14 @@ from diatlas.models.analysis import Array, State
 from diatlas.models.clustering.space import Space, SpaceLayout
 from diatlas.models.clustering.standouts import Standouts
 from diatlas.models.estimator import Estimator, nest, unnest
-from diatlas.models.trajectories.course_encoder import MOST_TRAINING_PATIENTS
-from diatlas.models.trajectories.inputs import PublishedInputs
-from diatlas.models.trajectories.kernel import SubsetKernel
-from diatlas.models.trajectories.network import Architecture, encode
+from diatlas.models.trajectories.encoding.course_encoder import MOST_TRAINING_PATIENTS
+from diatlas.models.trajectories.encoding.inputs import PublishedInputs
+from diatlas.models.trajectories.encoding.kernel import SubsetKernel
+from diatlas.models.trajectories.encoding.network import Architecture, encode
+from diatlas.models.trajectories.encoding.states import FlagStates
+from diatlas.models.trajectories.encoding.training import Report, Watch, held_out_split, train
 from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.settings import TrajectorySettings
-from diatlas.models.trajectories.states import FlagStates
-from diatlas.models.trajectories.training import Report, Watch, held_out_split, train
 
 BATCH, VALIDATION_BATCHES, RATE = 64, 3, 0.01
 SPACE_PATIENTS = 2_000
@@ -80,7 +80,7 @@ class Autoencoder(Estimator):
     def _train(
         self, channels: Array, lengths: Array, variable: Array, report: Report, watch: Watch | None
     ) -> State:
-        from diatlas.models.trajectories.objective import published_loss
+        from diatlas.models.trajectories.encoding.objective import published_loss
 
         settings, network = self.settings, self.settings.network
         rng = np.random.default_rng(settings.seed)

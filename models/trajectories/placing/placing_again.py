@@ -9,11 +9,11 @@ from threadpoolctl import threadpool_limits
 from diatlas.models.analysis import DECLINED, Array
 from diatlas.models.latest.follow_up import DIED, LEFT, Registration
 from diatlas.models.trajectories.cohort import Windows, months_after
-from diatlas.models.trajectories.extent import Extent
 from diatlas.models.trajectories.features import Features
-from diatlas.models.trajectories.restored import RestoredModel
+from diatlas.models.trajectories.placing.extent import Extent
+from diatlas.models.trajectories.placing.restored import RestoredModel
+from diatlas.models.trajectories.placing.standing import STANDINGS, SURE, LatestWindows, steps_later
 from diatlas.models.trajectories.series import TimeSeries
-from diatlas.models.trajectories.standing import STANDINGS, SURE, LatestWindows, steps_later
 from diatlas.records.reader.cells import categorical
 from diatlas.records.tables import NO_DATE, Records
 

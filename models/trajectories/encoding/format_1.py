@@ -8,9 +8,9 @@ import numpy as np
 from diatlas.models.analysis import Array, State
 from diatlas.models.clustering.space import Space
 from diatlas.models.estimator import unnest
-from diatlas.models.trajectories.course import CourseModel
-from diatlas.models.trajectories.inputs import PublishedInputs
-from diatlas.models.trajectories.network import encode
+from diatlas.models.trajectories.encoding.course import CourseModel
+from diatlas.models.trajectories.encoding.inputs import PublishedInputs
+from diatlas.models.trajectories.encoding.network import encode
 from diatlas.models.trajectories.series import TimeSeries, mean_over_steps
 
 LEVEL_WEIGHT, FLAG_WEIGHT, OUTLYING = 0.5, 0.75, 4.0

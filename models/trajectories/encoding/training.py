@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from diatlas.models.analysis import Array, State
-from diatlas.models.trajectories.network import Architecture
+from diatlas.models.trajectories.encoding.network import Architecture
 
 CHECK_EVERY, PATIENCE = 25, 6
 WARM_UP = 20

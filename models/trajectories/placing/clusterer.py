@@ -14,11 +14,11 @@ from diatlas.models.clustering.standouts import find_standouts
 from diatlas.models.clustering.validation import overlaps
 from diatlas.models.ordering import canonical_order
 from diatlas.models.replication.clusterer import Clusterer
-from diatlas.models.trajectories.assign import window_means
-from diatlas.models.trajectories.extent import Extent, group_by_extent
-from diatlas.models.trajectories.format_1 import Format1Encoder
+from diatlas.models.trajectories.encoding.format_1 import Format1Encoder
 from diatlas.models.trajectories.null import simulate_null
-from diatlas.models.trajectories.restored import RestoredModel, StratumModel
+from diatlas.models.trajectories.placing.assign import window_means
+from diatlas.models.trajectories.placing.extent import Extent, group_by_extent
+from diatlas.models.trajectories.placing.restored import RestoredModel, StratumModel
 from diatlas.models.trajectories.result import TrajectoryResult
 from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.settings import TrajectorySettings

@@ -4,7 +4,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from diatlas.models.analysis import Array
-from diatlas.models.trajectories.restored import RestoredModel
+from diatlas.models.trajectories.placing.restored import RestoredModel
 
 
 def membership_probabilities(restored: RestoredModel, k: int, rows: Array) -> Array:

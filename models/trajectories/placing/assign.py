@@ -8,9 +8,9 @@ from diatlas.models.analysis import DECLINED, Array
 from diatlas.models.estimator import unnest
 from diatlas.models.neighbour_map import NeighbourMap
 from diatlas.models.parallel import in_parallel
-from diatlas.models.trajectories.extent import Extent, group_by_extent
-from diatlas.models.trajectories.new_patients import read_new_patients, visits_outside
-from diatlas.models.trajectories.restored import RestoredModel, StratumModel
+from diatlas.models.trajectories.placing.extent import Extent, group_by_extent
+from diatlas.models.trajectories.placing.new_patients import read_new_patients, visits_outside
+from diatlas.models.trajectories.placing.restored import RestoredModel, StratumModel
 from diatlas.models.trajectories.result import TrajectoryResult
 from diatlas.models.trajectories.series import TimeSeries, measured_mean
 from diatlas.models.trajectories.settings import TrajectorySettings

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from diatlas.models.trajectories.network import LAYERS, Architecture
+from diatlas.models.trajectories.encoding.network import LAYERS, Architecture
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

@@ -13,10 +13,10 @@ import numpy as np
 
 from diatlas.models.analysis import Array, State
 from diatlas.models.estimator import Estimator, nest, unnest
-from diatlas.models.trajectories.kernel import gak_matrix
-from diatlas.models.trajectories.network import Architecture, EncoderPass, encode
+from diatlas.models.trajectories.encoding.kernel import gak_matrix
+from diatlas.models.trajectories.encoding.network import Architecture, EncoderPass, encode
+from diatlas.models.trajectories.encoding.training import Report, Watch, held_out_split, train
 from diatlas.models.trajectories.settings import TrajectorySettings
-from diatlas.models.trajectories.training import Report, Watch, held_out_split, train
 
 BATCH, ALIGNED = 128, 32
 VALIDATION_BATCHES = 6

@@ -13,12 +13,12 @@ from diatlas.models.clustering.space import Space, SpaceLayout
 from diatlas.models.clustering.standouts import Standouts
 from diatlas.models.estimator import Estimator, nest, unnest
 from diatlas.models.imputation.gaussian import GaussianImputer
-from diatlas.models.trajectories.course import CourseModel
-from diatlas.models.trajectories.episodes import EpisodeEncoder
+from diatlas.models.trajectories.encoding.course import CourseModel
+from diatlas.models.trajectories.encoding.episodes import EpisodeEncoder
+from diatlas.models.trajectories.encoding.states import FlagStates
+from diatlas.models.trajectories.encoding.training import Report, Watch
 from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.settings import TrajectorySettings
-from diatlas.models.trajectories.states import FlagStates
-from diatlas.models.trajectories.training import Report, Watch
 from diatlas.records.threads import in_threads
 
 MOST_TRAINING_PATIENTS = 30_000

@@ -5,9 +5,9 @@ import numpy as np
 from diatlas.models.analysis import Array, State
 from diatlas.models.clustering.space import Space
 from diatlas.models.estimator import unnest
-from diatlas.models.trajectories.autoencoder import Autoencoder
-from diatlas.models.trajectories.course_encoder import CourseEncoder
-from diatlas.models.trajectories.format_1 import Format1Encoder
+from diatlas.models.trajectories.encoding.autoencoder import Autoencoder
+from diatlas.models.trajectories.encoding.course_encoder import CourseEncoder
+from diatlas.models.trajectories.encoding.format_1 import Format1Encoder
 from diatlas.models.trajectories.series import TimeSeries
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.records.threads import in_threads

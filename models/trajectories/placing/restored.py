@@ -15,10 +15,10 @@ from diatlas.models.clustering.space import Space
 from diatlas.models.estimator import unnest
 from diatlas.models.novelty import NoveltyDetector
 from diatlas.models.recognition import KnownPatients
-from diatlas.models.trajectories.encoders import stored_encoder
-from diatlas.models.trajectories.extent import Extent
+from diatlas.models.trajectories.encoding.encoders import stored_encoder
 from diatlas.models.trajectories.grid import StepGrid
 from diatlas.models.trajectories.imputation import Imputer
+from diatlas.models.trajectories.placing.extent import Extent
 from diatlas.models.trajectories.result import TrajectoryResult, memberships
 from diatlas.models.trajectories.scaling import Scaler
 from diatlas.models.trajectories.series import TimeSeries, measured_mean, recorded_series

@@ -12,9 +12,9 @@ from diatlas.models.novelty import UNLIKE
 from diatlas.models.recognition import NOT_FOUND
 from diatlas.models.trajectories.cohort import Windows, months_after
 from diatlas.models.trajectories.features import Features
-from diatlas.models.trajectories.restored import RestoredModel
+from diatlas.models.trajectories.placing.restored import RestoredModel
+from diatlas.models.trajectories.placing.time_zero import choose_time_zero
 from diatlas.models.trajectories.series import TimeSeries
-from diatlas.models.trajectories.time_zero import choose_time_zero
 from diatlas.records.tables import DAY, Records
 
 COMMONLY_MISSING = 0.01

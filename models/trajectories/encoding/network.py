@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from diatlas.models.analysis import Array, State
-from diatlas.models.trajectories.lstm import LstmPass
+from diatlas.models.trajectories.encoding.lstm import LstmPass
 from diatlas.models.trajectories.series import followed_steps
 
 LAYERS = 2

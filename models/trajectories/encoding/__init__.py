@@ -1,0 +1,1 @@
+"""From series to the points that are clustered: the default encoder, the published one, and their network."""
