@@ -17,6 +17,7 @@ from diatlas.models.clustering.validation import bootstrap_jaccard, bootstrap_ro
 from diatlas.models.clustering.verdicts import separation_needed
 from diatlas.models.estimator import nest
 from diatlas.models.parallel import in_parallel, start_tasks
+from diatlas.models.trajectories.encoding.course_encoder import FEW_PATIENTS
 from diatlas.models.trajectories.encoding.encoders import Encoder
 from diatlas.models.trajectories.encoding.training import Report
 from diatlas.models.trajectories.null import simulate_null
@@ -107,14 +108,14 @@ def cluster_stratum(
         seed=settings.seed + 1
     )
 
-    def meanwhile() -> tuple[TimeSeries, Encoder | None]:
-        simulated = _null_patients(stratum)
-        return simulated, replicate.fit_encoder(lambda point: tick()) if second_encoder else None
+    def independent() -> Partitions:
+        return _labels(replicate.partition(replicate.embed(replicate.fit_encoder(lambda point: tick()))))
 
-    # Training keeps one core busy. After it, whatever the clusters do not need waits until they are shown.
-    beside = start_tasks(meanwhile)
+    # The second encoder would hold up the first clusters, unless they leave a core idle.
+    second = start_tasks(independent) if second_encoder and len(searched) <= FEW_PATIENTS else None
+    beside = start_tasks(lambda: _null_patients(stratum))
     encoder = stratum.fit_encoder(report, sketch.follow if sketch else None)
-    ((simulated, second),) = beside
+    (simulated,) = beside
     null = _null(stratum, encoder, simulated, tick)
     needed = separation_needed(null, LEAST_EVIDENCE)
     embedding = stratum.embed(encoder, needed)
@@ -136,11 +137,12 @@ def cluster_stratum(
     standing = {k: _standing(embedding.found, artefacts, own[k], k) for k in own}
     if (shown := settings.k or len(embedding.found.members)) > 1 and not settings.search:
         announce(embedding, labels[shown], standing[shown])
-    independent = second and start_tasks(lambda: _labels(replicate.partition(replicate.embed(second))))
+    if second_encoder:
+        second = second or start_tasks(independent)
     if resample:
         resamples = bootstrap_rows(len(searched), settings.resamples, settings.seed)
         jaccard = bootstrap_jaccard(own, recluster, resamples)
-    for again in independent or ():
+    for again in second or ():
         agreement = np.array([adjusted_rand_score(labels[k][replicate.forming], again[k]) for k in own])
     return TrajectoryClustering(
         labels,
