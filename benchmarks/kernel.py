@@ -35,7 +35,7 @@ def _race(variables):
     sigma, lengths = sigma_gak(series, random_state=0), np.full(PATIENTS, STEPS)
     error = np.abs(gak_matrix(series[:100], lengths[:100], sigma) - cdist_gak(series[:100], sigma=sigma))
 
-    def two_at_once():  # as a fit's two encoders do
+    def two_at_once():
         return list(in_threads(lambda each: gak_matrix(each, lengths, sigma), [series, series]))
 
     return Race(
@@ -44,7 +44,7 @@ def _race(variables):
         "tslearn",
         tslearn_seconds_a_pair(series, PATIENTS),
         500,
-        f"Every pair of {PATIENTS:,} patients; differs by {error.max():.0e}",
+        f"Every pair of {PATIENTS:,} patients, two matrices at once; differs by {error.max():.0e}",
     )
 
 

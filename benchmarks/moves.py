@@ -14,7 +14,7 @@ import pandas as pd
 
 from diatlas.models.latest.follow_up import follow_up
 from diatlas.models.trajectories.analysis import TRAJECTORIES
-from diatlas.models.trajectories.placing.placing_again import latest_standing, latest_windows
+from diatlas.models.trajectories.placing.placing_again import latest_standings, latest_windows
 from diatlas.models.trajectories.placing.restored import RestoredModel
 from diatlas.models.trajectories.settings import TrajectorySettings
 from diatlas.records.reading import records_from_frames
@@ -56,7 +56,7 @@ def trial(kind, seed):
     restored = RestoredModel(result, settings, records.vocabulary)
     rows = np.flatnonzero(result.cohort["excluded"].isna())
     windows = latest_windows(restored, records, rows, follow_up(records))
-    table = latest_standing(restored, windows, k).query("latest_cluster >= 0")
+    table = latest_standings(restored, windows, [k])[k].query("latest_cluster >= 0")
     return table.assign(kind=kind, mover=table["patient_id"].isin(movers))
 
 

@@ -69,7 +69,7 @@ def read_records(path: Source, study: DataStudy = _NO_STUDY, study_folder: Path 
     if study.cohort.id_file:
         id_file = find_named_file("cohort.id_file", study.cohort.id_file, files, folders)
         files = [file for file in files if file is not id_file]
-        listed = read_ids(id_file, study.table(id_file.name).encoding)
+        listed = read_ids(id_file)  # it is the study's, and need not be in the extract's encoding
     lists, matchers, ledger = find_lists(study, files, folders), Matchers(study.vocabulary()), Ledger()
     named = [file.name for file in files if is_table(file.name)]
     labelled = {

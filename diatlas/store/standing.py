@@ -3,8 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
+from diatlas.models.history import rows_of
 from diatlas.models.latest.follow_up import Registration, follow_up
 from diatlas.models.trajectories.placing.standing import LatestWindows
 from diatlas.store.home import StoredRun
@@ -24,7 +23,5 @@ def windows_in(run: StoredRun, restored: "RestoredModel", followed: Registration
     from diatlas.models.trajectories.placing.placing_again import latest_windows  # slow to import
 
     records = run.some_records("measurements", "diagnoses", "exposure", "restrictions")
-    everyone, own = (
-        pd.Index(each["patient_id"].astype("str")) for each in (records.patients, restored.result.patients)
-    )
-    return latest_windows(restored, records, everyone.get_indexer(own), followed)
+    rows = rows_of(records.patients, restored.result.patients["patient_id"])
+    return latest_windows(restored, records, rows, followed)

@@ -12,7 +12,6 @@ from diatlas.models.history import days, patient_rows
 from diatlas.models.latest.follow_up import follow_up
 from diatlas.models.trajectories.analysis import TRAJECTORIES
 from diatlas.models.trajectories.placing.placing_again import (
-    latest_standing,
     latest_standings,
     latest_windows,
 )
@@ -55,7 +54,8 @@ def lived_again(records, donors):
 
 def standing(model, records, rows):
     windows = latest_windows(model, records, rows, follow_up(records))
-    return latest_standing(model, windows, model.result.design.k)
+    k = model.result.design.k
+    return latest_standings(model, windows, [k])[k]
 
 
 def test_where_the_records_end_with_the_window_nobody_is_placed(fitted):
@@ -95,12 +95,12 @@ def test_a_few_patients_placed_alone_stand_where_they_do_among_everyone(fitted, 
     model, _, rows = fitted
     records, few = demo_run.records(), np.arange(len(rows))[::-7]
     windows = latest_windows(model, records, rows, follow_up(records))
-    everyone, alone = (latest_standing(model, windows, 3, each) for each in (None, few))
+    everyone, alone = (latest_standings(model, windows, [3], each)[3] for each in (None, few))
     assert {"stayed", "died"} <= set(alone["standing"])
     pd.testing.assert_frame_equal(alone, everyone.iloc[few], atol=1e-4)
-    assert latest_standing(model, windows, 3, few[:0]).empty
+    assert latest_standings(model, windows, [3], few[:0])[3].empty
     for k, together in latest_standings(model, windows, [2, 3, 4]).items():
-        pd.testing.assert_frame_equal(together, latest_standing(model, windows, k), atol=1e-5)
+        pd.testing.assert_frame_equal(together, latest_standings(model, windows, [k])[k], atol=1e-5)
 
 
 @given(zero=st.integers(14_000, 16_000), followed=st.integers(0, 4_000))

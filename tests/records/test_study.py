@@ -196,9 +196,11 @@ def test_an_id_list_among_the_data_is_not_a_table(read):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_an_id_list_is_read_in_any_encoding_that_a_table_is(read, tmp_path, encoding):
-    (tmp_path / "ids.txt").write_bytes("Århus-1\r\nb".encode(encoding))
-    reading = read("cohort.id_file = 'ids.txt'", patients="patient_id,sex\na,f\nb,m\nÅrhus-1,f\n")
+@pytest.mark.parametrize("extract", ["", "reading.encoding = 'cp1250'"])
+def test_an_id_list_is_read_in_its_own_encoding(read, tmp_path, encoding, extract):
+    (tmp_path / "ids.txt").write_bytes("Ärhus-1\r\nb".encode(encoding))
+    patients = "patient_id,sex\na,f\nb,m\nÄrhus-1,f\n".encode("cp1250" if extract else "utf-8")
+    reading = read(f"cohort.id_file = 'ids.txt'\n{extract}", patients=patients)
     assert reading.records.restrictions.iloc[:, 0].tolist() == [False, True, True]
 
 

@@ -65,7 +65,7 @@ class PatientList:
         return [(each, np.append(each.labels, -1)[each.population.positions]) for each in found]
 
     def standing(self, rows: Array | None = None) -> pd.DataFrame:
-        """`latest_standing` by row in the records: of all the clustered, or of those among these `rows`."""
+        """The standing, by row in the records: of all the clustered, or of those among these `rows`."""
         population = population_of(self.view)
         at = None if rows is None else population.positions[rows][population.positions[rows] >= 0]
         table = standing_of(self.view, at).table

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from diatlas.models.analysis import Array
+from diatlas.models.history import rows_of
 from diatlas.models.outcomes.follow_up import FollowUp
 from diatlas.models.trajectories.analysis import TRAJECTORIES
 from diatlas.models.trajectories.evidence.profiles import clinical_variables
@@ -229,8 +230,7 @@ def _recorded(result: TrajectoryResult, vocabulary: Vocabulary) -> list[Measure]
 
 
 def _rows(result: TrajectoryResult, patients: pd.DataFrame) -> Array:
-    everyone, own = (pd.Index(each["patient_id"].astype(str)) for each in (patients, result.patients))
-    return everyone.get_indexer(own)
+    return rows_of(patients, result.patients["patient_id"])
 
 
 class Selection(Groups[TrajectoryPopulation]):

@@ -41,22 +41,15 @@ def latest_windows(
     return LatestWindows(standing, placed, zero[rows], restored.read_series(records, rows, zero[rows]))
 
 
-def latest_standing(
-    restored: RestoredModel, windows: LatestWindows, k: int, rows: Array | None = None
-) -> pd.DataFrame:
-    """A row for each of the run's patients, or only for those in these `rows`, which is much quicker.
-
-    Its columns are `patient_id`, `cluster` (as fitted), `latest_cluster` (-1 if not placed), its
-    `latest_confidence`, `latest_time_zero`, `chance_moved` (where the two clusters differ), and
-    `standing`, which is one of `STANDINGS`.
-    """
-    return latest_standings(restored, windows, [k], rows)[k]
-
-
 def latest_standings(
     restored: RestoredModel, windows: LatestWindows, ks: Sequence[int], rows: Array | None = None
 ) -> dict[int, pd.DataFrame]:
-    """The `latest_standing` at several numbers of clusters, in little more time than one takes."""
+    """For each k, a row for each of the run's patients, or only for those in `rows`, which is much quicker.
+
+    Its columns are `patient_id`, `cluster` (as fitted), `latest_cluster` (-1 if not placed), its
+    `latest_confidence`, `latest_time_zero`, `chance_moved` (where the two clusters differ), and
+    `standing`, which is one of `STANDINGS`. Several k take little longer than one.
+    """
     rows = np.arange(len(windows.standing)) if rows is None else rows
     then, standing = np.array([restored.labels(k)[rows] for k in ks]), windows.standing[rows]
     now, (confidence, chance) = np.full(then.shape, DECLINED), np.full((2, *then.shape), np.nan, np.float32)

@@ -113,6 +113,7 @@ class Observation(Event, frozen=True):
     issued: str | None = None
 
     def refusal(self) -> str | None:
+        """`observations.refusals` asks only where one of the fields that this reads is unusual."""
         if self.component and _is_family_history(self.code):
             return "it is a family history"
         return "its focus is not the patient" if self.focus else Resource.refusal(self)

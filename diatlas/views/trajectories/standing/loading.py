@@ -23,7 +23,7 @@ MOVED, UNCLEAR, STAYED = map(STANDINGS.index, ("moved", "unclear", "stayed"))
 
 @dataclass(frozen=True, eq=False)
 class Standing:
-    """The table of `latest_standing` without its ids, and with some columns as arrays."""
+    """A table of `latest_standings` without its ids, and with some columns as arrays."""
 
     table: pd.DataFrame
 
