@@ -3,11 +3,11 @@
 import atexit
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import date
 from importlib import import_module
 from itertools import takewhile
-from threading import Condition, Event, Thread
+from threading import Condition, Event, Lock, Thread
 
 from flask import Flask, g
 
@@ -38,6 +38,7 @@ class Warmer:
         self._settings, self._lock = settings, Condition()
         self._visited, self._stopping = Event(), False
         self._answering, self._ended = 0, 0.0
+        self._importing = Lock()  # two threads that import one package can deadlock, so a request waits
         self._thread: Thread | None = None
         self._warmed: set[str] = set()
 
@@ -51,6 +52,8 @@ class Warmer:
                         self._thread = Thread(target=self._work, daemon=True)
                         self._thread.start()
                         atexit.register(self._stop, self._thread)
+                with self._importing:  # it is counted by now, so no further import begins
+                    pass
 
         @server.teardown_request
         def end(_: BaseException | None) -> None:
@@ -90,8 +93,10 @@ class Warmer:
 
     def _steps(self, run: StoredRun) -> Iterator[object]:
         for name in SLOW_IMPORTS:
-            with self._lock:  # two threads that import one package can deadlock, so a request waits
-                self._wait_until_idle()
+            with ExitStack() as held:
+                with self._lock:
+                    self._wait_until_idle()
+                    held.enter_context(self._importing)
                 import_module(name)
             yield name
         # A large run's parts are on its cache, or else would take minutes and much memory.

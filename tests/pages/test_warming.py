@@ -1,9 +1,12 @@
 """An idle worker loads the newest run, so that a first click reads nothing large."""
 
 import shutil
+from threading import Event, Thread
 
 import pytest
+from flask import Flask, g
 
+from diatlas.dashboard import warming
 from diatlas.dashboard.warming import Warmer
 from diatlas.settings import Settings
 from diatlas.store import run_cache, storage
@@ -41,3 +44,22 @@ def test_a_run_that_is_still_being_fitted_is_left_until_it_ends(read, tmp_path, 
     (tmp_path / ".aside").rename(last)
     warmer.warm()
     assert "measurements" in read
+
+
+def test_a_request_waits_for_the_import_under_way_and_for_no_more(read, tmp_path, monkeypatch):
+    server, warmer, order, arrived = Flask(__name__), Warmer(Settings(home=tmp_path)), [], Event()
+    server.before_request(lambda: setattr(g, "user", "someone"))
+    server.add_url_rule("/", "page", lambda: (order.append("page"), "")[1])
+    warmer.watch(server)
+    monkeypatch.setattr(warmer, "_work", arrived.set)  # a first request starts it
+
+    def slow_import(name):
+        if not order:
+            Thread(target=server.test_client().get, args=["/"]).start()
+            assert arrived.wait(30), "the request was not let in"
+        order.append(name)
+
+    monkeypatch.setattr(warming, "import_module", slow_import)
+    warmer.warm()
+    first, *rest = warming.SLOW_IMPORTS
+    assert order == [first, "page", *rest]
