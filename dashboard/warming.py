@@ -99,7 +99,7 @@ class Warmer:
                     held.enter_context(self._importing)
                 import_module(name)
             yield name
-        # A large run's parts are on its cache, or else would take minutes and much memory.
+        # A large run's parts are in its cache, or else would take minutes and much memory.
         if not RunCache.of(run).keeps:
             yield from derived_parts(View.of(run, self._settings.small_cell))
         # The readers build their tables of words at their first use.

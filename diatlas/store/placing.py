@@ -83,19 +83,20 @@ def assign_records(run: StoredRun, records: Records, k: int | None = None) -> As
     timeline = run.table("timeline")
     refills = refill_intervals(run.table("medications"), timeline) if len(records.medications) else {}
     records = standalone_records(records, refills, uncoded_run=bool(timeline["diabetes_type"].isna().all()))
-
-    def place(analysis: Analysis[Any, Any]) -> tuple[tuple[Any, ...], dict[str, pd.DataFrame]]:
-        assert analysis.assign is not None
-        try:
-            own = analysis.assign(_result(run, analysis, k), records, run.settings(analysis))
-        except SkippedError as error:
-            return (analysis.name, "skipped", str(error), 0, 0, None), {}
-        table = next(key for key in own if key.endswith("_patients"))
-        return (analysis.name, "done", None, *_count(own[table]), table), own
-
+    rows: list[tuple[Any, ...]] = []
+    tables: dict[str, pd.DataFrame] = {}
     with ready_for_threads():
-        placed = [place(analysis) for analysis in ANALYSES.values() if analysis.assign]
-    rows, tables = [row for row, _ in placed], {key: table for _, own in placed for key, table in own.items()}
+        for name, analysis in ANALYSES.items():
+            if analysis.assign is None:
+                continue
+            try:
+                own = analysis.assign(_result(run, analysis, k), records, run.settings(analysis))
+            except SkippedError as error:
+                rows.append((name, "skipped", str(error), 0, 0, None))
+                continue
+            table = next(key for key in own if key.endswith("_patients"))
+            rows.append((name, "done", None, *_count(own[table]), table))
+            tables |= own
     summary = pd.DataFrame(rows, columns=["analysis", "status", "reason", "patients", "declined", "table"])
     if not tables:
         reasons = (f"{ANALYSES[name].title}: {reason}" for name, _, reason, *_ in rows)
